@@ -1,0 +1,1 @@
+//! What a kernel's memory accesses cost, and how to make them cheaper.

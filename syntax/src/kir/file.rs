@@ -1,0 +1,252 @@
+//! A `.kir` file that follows edits, redoing only the kernels that an edit can change.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::constants::Evaluator;
+use super::lower::lower_kernel;
+use super::scope::{Dependencies, Entity, Fault, Names, Scope};
+use super::tree::{Name, StatementKind, SyntaxTree};
+use super::{chunks, parser};
+use crate::{Kernel, Problem, ProblemCode, Span, TextEdit};
+
+#[derive(Debug, Default)]
+pub struct SourceFile {
+    chunks: Vec<Chunk>,
+    constants: Names,
+}
+
+/// Spans within a chunk count from its start.
+#[derive(Debug)]
+struct Chunk {
+    offset: usize,
+    text: String,
+    tree: SyntaxTree,
+    /// Faults of the statements outside kernels. They depend on the other chunks.
+    file_problems: Vec<Problem>,
+    /// `None` until it is lowered, and again when a constant that it uses changes.
+    lowered: Option<LoweredChunk>,
+}
+
+#[derive(Debug, Default)]
+struct LoweredChunk {
+    kernels: Vec<Arc<Kernel>>,
+    problems: Vec<Problem>,
+    dependencies: Vec<Dependencies>,
+}
+
+impl SourceFile {
+    pub fn new(text: &str) -> Self {
+        let mut file = Self::default();
+        file.edit(&TextEdit { span: Span::default(), text: text.to_owned() });
+        file
+    }
+
+    /// The span must lie within the text, on character boundaries.
+    pub fn edit(&mut self, edit: &TextEdit) {
+        // Cuts are settled between `kernel` lines, so go out to one on each side that the edit
+        // cannot touch.
+        let touched = self.chunks.partition_point(|chunk| chunk.end() < edit.span.start);
+        let first = self.chunks[..touched].iter().rposition(Chunk::starts_kernel).unwrap_or(0);
+        let after = self.chunks.partition_point(|chunk| chunk.offset <= edit.span.end);
+        let gap = self.chunks[after..].iter().take_while(|chunk| !chunk.starts_kernel()).count();
+
+        let mut old: Vec<Chunk> = self.chunks.drain(first..after + gap).collect();
+        let start = old.first().map_or(0, |chunk| chunk.offset);
+        let mut text: String = old.iter().map(|chunk| chunk.text.as_str()).collect();
+        text.replace_range(edit.span.start - start..edit.span.end - start, &edit.text);
+
+        // Keyed by text, so that replacing the whole file also keeps what did not change.
+        let mut reusable: rustc_hash::FxHashMap<String, Vec<Chunk>> = Default::default();
+        while let Some(mut chunk) = old.pop() {
+            reusable.entry(std::mem::take(&mut chunk.text)).or_default().push(chunk);
+        }
+        let new = chunks::split(&text).into_iter().map(|text| {
+            match reusable.get_mut(text).and_then(Vec::pop) {
+                Some(chunk) => Chunk { text: text.to_owned(), ..chunk },
+                None => Chunk::parse(text),
+            }
+        });
+        self.chunks.splice(first..first, new);
+
+        let mut offset = start;
+        for chunk in &mut self.chunks[first..] {
+            chunk.offset = offset;
+            offset = chunk.end();
+        }
+        self.check_file_level();
+        for chunk in self.chunks.iter_mut().filter(|chunk| chunk.lowered.is_none()) {
+            chunk.lower(&self.constants);
+        }
+    }
+
+    /// Evaluates the file's constants, and marks the kernels whose constants changed.
+    fn check_file_level(&mut self) {
+        let outside = Names::default();
+        let mut level = FileLevel {
+            scope: Scope::new(&outside),
+            kernels: FxHashSet::default(),
+            has_target: false,
+        };
+        for Chunk { tree, file_problems, .. } in &mut self.chunks {
+            *file_problems = level.check(tree);
+        }
+        let constants = level.scope.into_names();
+        if constants != self.constants {
+            for chunk in &mut self.chunks {
+                chunk.lowered.take_if(|lowered| {
+                    !lowered.dependencies.iter().all(|it| it.hold_in(&constants))
+                });
+            }
+            self.constants = constants;
+        }
+    }
+
+    /// The text, spelt by the tree's tokens.
+    pub fn text(&self) -> String {
+        let chunks = self.chunks.iter();
+        chunks
+            .flat_map(|chunk| chunk.tree.tokens.iter().map(|token| &chunk.text[token.span.range()]))
+            .collect()
+    }
+
+    /// The text of a span that lies within one kernel.
+    pub fn slice(&self, span: Span) -> Option<&str> {
+        let chunk = self.chunk_at(span.start)?;
+        chunk.text.get(span.start - chunk.offset..span.end - chunk.offset)
+    }
+
+    fn chunk_at(&self, offset: usize) -> Option<&Chunk> {
+        self.chunks.get(self.chunks.partition_point(|chunk| chunk.end() <= offset))
+    }
+
+    /// The name that `target` gives, and its span.
+    pub fn target(&self) -> Option<(&str, Span)> {
+        self.chunks.iter().find_map(|chunk| {
+            chunk.tree.statements.iter().find_map(|statement| match &statement.kind {
+                StatementKind::Target(name) => {
+                    Some((name.text.as_str(), name.span.shifted(chunk.offset)))
+                }
+                _ => None,
+            })
+        })
+    }
+
+    /// Each kernel with its origin: the offset that its spans count from. A kernel that an edit
+    /// did not change is the same `Arc` as before.
+    pub fn kernels(&self) -> impl Iterator<Item = (usize, &Arc<Kernel>)> {
+        self.chunks.iter().flat_map(|chunk| {
+            let kernels = chunk.lowered.iter().flat_map(|lowered| &lowered.kernels);
+            kernels.map(|kernel| (chunk.offset, kernel))
+        })
+    }
+
+    /// What `edit` would make of the kernel that it falls in. The file stays as it is.
+    pub fn preview(&self, edit: &TextEdit) -> Option<Arc<Kernel>> {
+        let chunk = self.chunk_at(edit.span.start)?;
+        let span = Span::new(edit.span.start - chunk.offset, edit.span.end - chunk.offset);
+        let mut text = chunk.text.clone();
+        text.replace_range(span.range(), &edit.text);
+        let mut edited = Chunk::parse(&text);
+        edited.lower(&self.constants);
+        edited.lowered?.kernels.into_iter().find(|kernel| kernel.source_map.kernel.touches(span))
+    }
+
+    /// Every error, in order, and no more than one on a line.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut all = Vec::new();
+        for chunk in &self.chunks {
+            let lowered = chunk.lowered.iter().flat_map(|lowered| &lowered.problems);
+            let found = chunk.tree.problems.iter().chain(&chunk.file_problems).chain(lowered);
+            let line = |problem: &Problem| chunk.text[..problem.span.start].rfind(['\n', '\r']);
+            let mut found: Vec<_> = found.map(|problem| (line(problem), problem)).collect();
+            // The sort is stable, so a syntax error wins over what follows from it.
+            found.sort_by_key(|&(line, _)| line);
+            found.dedup_by_key(|&mut (line, _)| line);
+            all.extend(found.into_iter().map(|(_, problem)| problem.shifted(chunk.offset)));
+        }
+        all
+    }
+}
+
+impl Chunk {
+    fn parse(text: &str) -> Self {
+        Self {
+            offset: 0,
+            text: text.to_owned(),
+            tree: parser::parse(text),
+            file_problems: Vec::new(),
+            lowered: None,
+        }
+    }
+
+    fn end(&self) -> usize {
+        self.offset + self.text.len()
+    }
+
+    fn starts_kernel(&self) -> bool {
+        chunks::starts_kernel(&self.text)
+    }
+
+    fn lower(&mut self, constants: &Names) {
+        let lowered = self.lowered.insert(LoweredChunk::default());
+        for statement in &self.tree.statements {
+            if let StatementKind::Kernel(header) = &statement.kind {
+                let lowering = lower_kernel(&self.tree, statement, header, constants);
+                lowered.kernels.extend(lowering.kernel.map(Arc::new));
+                lowered.problems.extend(lowering.problems);
+                lowered.dependencies.push(lowering.dependencies);
+            }
+        }
+    }
+}
+
+/// What the statements outside kernels have declared so far.
+struct FileLevel<'a> {
+    scope: Scope<'a>,
+    kernels: FxHashSet<&'a str>,
+    has_target: bool,
+}
+
+impl<'a> FileLevel<'a> {
+    fn check(&mut self, tree: &'a SyntaxTree) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        // A kernel that has lost its header is one fault, however many lines it has.
+        let mut is_astray = false;
+        for statement in &tree.statements {
+            let duplicate = |name: &Name, message: String| {
+                Err(Fault::New(Problem::new(ProblemCode::DuplicateName, name.span, message)))
+            };
+            let result = match &statement.kind {
+                StatementKind::Constant(definition) => {
+                    let constant = Evaluator { tree, scope: &self.scope }.definition(definition);
+                    self.scope.define_or_poison(&definition.name, constant)
+                }
+                StatementKind::Target(name) if std::mem::replace(&mut self.has_target, true) => {
+                    duplicate(name, "this file already has a `target`".into())
+                }
+                StatementKind::Target(_) => Ok(()),
+                StatementKind::Kernel(header) => match &header.name {
+                    Some(name) if !self.kernels.insert(&name.text) => {
+                        duplicate(name, format!("there is already a kernel named `{}`", name.text))
+                    }
+                    _ => Ok(()),
+                },
+                StatementKind::Broken(names) => {
+                    names.iter().try_for_each(|name| self.scope.define(name, Entity::Poisoned))
+                }
+                _ if std::mem::replace(&mut is_astray, true) => Ok(()),
+                _ => {
+                    let message =
+                        "expected `kernel`, `const` or `target`; this belongs inside a kernel";
+                    Err(Fault::New(Problem::new(ProblemCode::Syntax, statement.span, message)))
+                }
+            };
+            if let Err(Fault::New(problem)) = result {
+                problems.push(problem);
+            }
+        }
+        problems
+    }
+}

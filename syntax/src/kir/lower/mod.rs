@@ -1,0 +1,133 @@
+//! Checks the names and types of one kernel and builds its descriptor.
+//!
+//! A statement stops at its first fault. What it would have defined is poisoned, and whatever uses
+//! a poisoned name fails in silence, so one cause gives one error.
+
+mod calls;
+mod declarations;
+mod expressions;
+mod instructions;
+mod statements;
+
+use super::constants::Evaluator;
+use super::scope::{Dependencies, Fault, Lowered, Names, Scope};
+use super::tree::{ExpressionId, KernelHeader, Statement, StatementKind, SyntaxTree};
+use crate::descriptor::{
+    BlockId, Dispatch, KernelDescriptor, Mystery, OpId, OpKind, Type, ValueId,
+};
+use crate::{Kernel, Problem, SourceMap, Span};
+
+pub(super) use expressions::VALUE_WORDS;
+
+pub(super) struct Lowering {
+    /// `None` when the header is too broken to say which threads run.
+    pub kernel: Option<Kernel>,
+    pub problems: Vec<Problem>,
+    pub dependencies: Dependencies,
+}
+
+struct Lowerer<'a> {
+    tree: &'a SyntaxTree,
+    scope: Scope<'a>,
+    descriptor: KernelDescriptor,
+    source_map: SourceMap,
+    problems: Vec<Problem>,
+    has_errors: bool,
+    /// Where new ops go.
+    block: BlockId,
+    /// What `break` and `continue` can name, outermost first.
+    exits: Vec<statements::Exit<'a>>,
+}
+
+pub(super) fn lower_kernel(
+    tree: &SyntaxTree,
+    statement: &Statement,
+    header: &KernelHeader,
+    file: &Names,
+) -> Lowering {
+    let end = statement.body.as_ref().map_or(statement.span.end, |body| body.end);
+    let span = Span::new(statement.span.start, end);
+    let name = header.name.as_ref();
+    let mut lowerer = Lowerer {
+        tree,
+        scope: Scope::new(file),
+        descriptor: KernelDescriptor::new(
+            name.map(|name| name.text.clone()).unwrap_or_default(),
+            Dispatch { workgroup: [1; 3], grid: None },
+        ),
+        source_map: SourceMap {
+            kernel: span,
+            name: name.map_or(statement.span, |name| name.span),
+            ..SourceMap::default()
+        },
+        problems: Vec::new(),
+        has_errors: tree.problems.iter().any(|problem| problem.span.touches(span)),
+        block: KernelDescriptor::ENTRY,
+        exits: Vec::new(),
+    };
+
+    // Constants go first, so that the header can use them.
+    let statements = statement.body.iter().flat_map(|body| &body.statements);
+    let (constants, rest): (Vec<_>, Vec<_>) =
+        statements.partition(|statement| matches!(statement.kind, StatementKind::Constant(_)));
+    constants.into_iter().for_each(|statement| lowerer.statement(statement));
+    let dispatch = lowerer.dispatch(header);
+    let dispatch = lowerer.report(dispatch);
+    rest.into_iter().for_each(|statement| lowerer.statement(statement));
+
+    let Lowerer { scope, mut descriptor, source_map, problems, has_errors, .. } = lowerer;
+    let kernel = dispatch.map(|dispatch| {
+        descriptor.dispatch = dispatch;
+        Kernel { descriptor, source_map, has_errors }
+    });
+    Lowering { kernel, problems, dependencies: scope.into_dependencies() }
+}
+
+impl Lowerer<'_> {
+    fn report<T>(&mut self, result: Lowered<T>) -> Option<T> {
+        self.has_errors |= result.is_err();
+        result
+            .map_err(|fault| {
+                if let Fault::New(problem) = fault {
+                    self.problems.push(problem);
+                }
+            })
+            .ok()
+    }
+
+    fn constants(&self) -> Evaluator<'_> {
+        Evaluator { tree: self.tree, scope: &self.scope }
+    }
+
+    fn span(&self, expression: ExpressionId) -> Span {
+        self.tree.expressions[expression].span
+    }
+
+    fn type_of(&self, value: ValueId) -> Type {
+        self.descriptor.values[value].ty
+    }
+
+    fn emit(&mut self, kind: OpKind, result_types: &[Type], span: Span) -> OpId {
+        self.source_map.ops.push(span);
+        self.descriptor.append(self.block, kind, result_types)
+    }
+
+    fn emit_value(&mut self, kind: OpKind, ty: Type, span: Span) -> ValueId {
+        let op = self.emit(kind, &[ty], span);
+        self.descriptor.ops[op].results[0]
+    }
+
+    /// Stands in for a value whose source has an error.
+    fn error_value(&mut self, ty: Type, span: Span) -> ValueId {
+        self.has_errors = true;
+        self.emit_value(OpKind::Unknown(Mystery::Error), ty, span)
+    }
+
+    /// Lets a statement go on without a value that is missing through another line's fault.
+    fn tolerate(&mut self, value: Lowered<ValueId>, ty: Type, span: Span) -> Lowered<ValueId> {
+        match value {
+            Err(Fault::Inherited) => Ok(self.error_value(ty, span)),
+            other => other,
+        }
+    }
+}

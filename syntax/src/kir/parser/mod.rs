@@ -1,0 +1,65 @@
+//! Parses `.kir`. It always returns a tree, with at most one error for each line.
+//!
+//! Lines are parsed one at a time into a flat list of pieces, so a broken line cannot disturb
+//! the next. The pieces are then nested into blocks.
+
+mod blocks;
+mod cursor;
+mod declarations;
+mod expressions;
+mod statements;
+
+use super::lexer::{Token, TokenKind, tokenize};
+use super::tree::{Statement, SyntaxTree};
+use crate::Span;
+use cursor::Cursor;
+
+/// A part of a line.
+struct Piece {
+    kind: PieceKind,
+    /// The indentation of its line, if it is the first thing there.
+    indent: Option<usize>,
+    span: Span,
+}
+
+enum PieceKind {
+    Statement(Statement, Opening),
+    /// `else`, with the `if` that follows it, if one does.
+    Else(Option<Statement>, Opening),
+    Close,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Opening {
+    None,
+    Brace,
+    /// A broken line that may have lost its brace.
+    Doubtful,
+}
+
+pub(super) fn parse(text: &str) -> SyntaxTree {
+    let tokens: Vec<Token> = tokenize(text).collect();
+    let mut tree = SyntaxTree::default();
+    let mut pieces = Vec::new();
+    let mut significant: Vec<Token> = Vec::new();
+    for line in tokens.split(|token| token.kind == TokenKind::LineEnd) {
+        significant.clear();
+        significant.extend(line.iter().filter(|token| !token.is_trivia()));
+        if let Some(first) = significant.first() {
+            let indent = indentation(&text[line[0].span.start..first.span.start]);
+            let first_piece = pieces.len();
+            Cursor::new(text, &significant, &mut tree).line(&mut pieces);
+            if let Some(piece) = pieces.get_mut(first_piece) {
+                piece.indent = Some(indent);
+            }
+        }
+    }
+    tree.statements = blocks::nest(pieces, &mut tree.problems);
+    tree.tokens = tokens;
+    tree
+}
+
+fn indentation(space: &str) -> usize {
+    const TAB_WIDTH: usize = 4;
+    space.matches(' ').count() + TAB_WIDTH * space.matches('\t').count()
+}

@@ -1,0 +1,157 @@
+//! What each name stands for at a point in a kernel.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::literals::Constant;
+use super::tree::Name;
+use crate::descriptor::{BindingId, ParameterId, ValueId, VariableId};
+use crate::{Problem, ProblemCode, Span, suggest};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Entity {
+    Value(ValueId),
+    Variable(VariableId),
+    Parameter(ParameterId),
+    Buffer(BindingId),
+    Constant(Constant),
+    /// Its definition has an error, so its uses are let pass.
+    Poisoned,
+}
+
+impl Entity {
+    pub(super) fn noun(&self) -> &'static str {
+        match self {
+            Self::Value(_) | Self::Poisoned => "value",
+            Self::Variable(_) => "variable",
+            Self::Parameter(_) => "parameter",
+            Self::Buffer(_) => "buffer",
+            Self::Constant(_) => "constant",
+        }
+    }
+}
+
+/// Why a part of a statement has no meaning.
+pub(super) enum Fault {
+    New(Problem),
+    /// It uses a poisoned name, and the cause has been reported.
+    Inherited,
+}
+
+pub(super) type Lowered<T> = Result<T, Fault>;
+
+pub(super) fn fault<T>(code: ProblemCode, span: Span, message: impl Into<String>) -> Lowered<T> {
+    Err(Fault::New(Problem::new(code, span, message)))
+}
+
+pub(super) type Names = FxHashMap<String, Entity>;
+
+/// What a kernel's meaning took from the file around it.
+#[derive(Debug, Default)]
+pub(super) struct Dependencies {
+    lookups: FxHashMap<String, Option<Entity>>,
+    /// A suggestion was looked for, which any new name could change.
+    on_every_name: bool,
+}
+
+impl Dependencies {
+    pub(super) fn hold_in(&self, file: &Names) -> bool {
+        !self.on_every_name
+            && self.lookups.iter().all(|(name, entity)| file.get(name) == entity.as_ref())
+    }
+}
+
+pub(super) struct Scope<'a> {
+    file: &'a Names,
+    local: Names,
+    /// Each definition with the one it hid, so that a block's end can undo them.
+    trail: Vec<(String, Option<Entity>)>,
+    dependencies: RefCell<Dependencies>,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn new(file: &'a Names) -> Self {
+        Self { file, local: Names::default(), trail: Vec::new(), dependencies: RefCell::default() }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<Entity> {
+        self.local.get(name).copied().or_else(|| {
+            let entity = self.file.get(name).copied();
+            self.dependencies.borrow_mut().lookups.insert(name.to_owned(), entity);
+            entity
+        })
+    }
+
+    /// A kernel's own name may hide a constant of the file, but not another of its own.
+    pub(super) fn define(&mut self, name: &Name, entity: Entity) -> Lowered<()> {
+        match self.local.get(&name.text) {
+            None | Some(Entity::Poisoned) => {
+                let hidden = self.local.insert(name.text.clone(), entity);
+                self.trail.push((name.text.clone(), hidden));
+                Ok(())
+            }
+            Some(_) if entity == Entity::Poisoned => Ok(()),
+            Some(earlier) => {
+                let message = match earlier {
+                    Entity::Value(_) => {
+                        "already assigned; for a value that changes, use a `var`".into()
+                    }
+                    _ => format!("already the name of a {}", earlier.noun()),
+                };
+                fault(
+                    ProblemCode::DuplicateName,
+                    name.span,
+                    format!("`{}` is {message}", name.text),
+                )
+            }
+        }
+    }
+
+    /// Defines `name` as what `entity` holds, or poisons it and passes the fault on.
+    pub(super) fn define_or_poison(&mut self, name: &Name, entity: Lowered<Entity>) -> Lowered<()> {
+        let defined = self.define(name, *entity.as_ref().unwrap_or(&Entity::Poisoned));
+        entity.and(defined)
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.trail.len()
+    }
+
+    /// Forgets what was defined since [`Self::depth`] was `depth`.
+    pub(super) fn unwind(&mut self, depth: usize) {
+        for (name, hidden) in self.trail.drain(depth..).rev() {
+            match hidden {
+                Some(entity) => self.local.insert(name, entity),
+                None => self.local.remove(&name),
+            };
+        }
+    }
+
+    /// Reports `name`, suggesting among `built_in` and the names of the `wanted` kind.
+    pub(super) fn unknown<T>(
+        &self,
+        what: &str,
+        name: &Name,
+        wanted: impl Fn(&Entity) -> bool,
+        built_in: &[&str],
+    ) -> Lowered<T> {
+        self.dependencies.borrow_mut().on_every_name = true;
+        let declared = self.local.iter().chain(self.file).filter(|(_, entity)| wanted(entity));
+        let candidates = declared.map(|(name, _)| name.as_str()).chain(built_in.iter().copied());
+        let bare = name.text.trim_start_matches('%');
+        let message = match candidates.clone().find(|other| other.trim_start_matches('%') == bare) {
+            Some(other) => format!("unknown {what} `{}`; did you mean `{other}`?", name.text),
+            None => suggest::unknown(what, &name.text, candidates),
+        };
+        fault(ProblemCode::UnknownName, name.span, message)
+    }
+
+    pub(super) fn into_names(self) -> Names {
+        self.local
+    }
+
+    pub(super) fn into_dependencies(self) -> Dependencies {
+        self.dependencies.into_inner()
+    }
+}

@@ -1,0 +1,184 @@
+//! The syntax tree: every token of the text, and the statements that they form.
+
+use index_vec::{IndexVec, define_index_type};
+
+use super::lexer::Token;
+use super::literals::Constant;
+use crate::descriptor::{BinaryOp, Space, UnaryOp};
+use crate::{Problem, Span};
+
+define_index_type! { pub(super) struct ExpressionId = u32; }
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct SyntaxTree {
+    /// Spaces, comments and broken text included: in order, they spell the source.
+    pub tokens: Vec<Token>,
+    pub statements: Vec<Statement>,
+    pub expressions: IndexVec<ExpressionId, Expression>,
+    pub problems: Vec<Problem>,
+}
+
+/// A value's name keeps its `%` and a label's its `'`, so one table can hold every kind of name.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Statement {
+    pub kind: StatementKind,
+    /// Up to the opening brace, for a statement with a block.
+    pub span: Span,
+    pub label: Option<Name>,
+    pub body: Option<Block>,
+    /// What follows `else`. For `else if`, it holds that one `if`.
+    pub otherwise: Option<Block>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Block {
+    pub statements: Vec<Statement>,
+    /// The offset behind the closing brace.
+    pub end: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum StatementKind {
+    Target(Name),
+    Constant(Definition),
+    Kernel(KernelHeader),
+    Parameter(ParameterDeclaration),
+    Buffer(BufferDeclaration),
+    /// `var name = value`
+    Variable(Definition),
+    /// `%name = value`
+    Value(Name, ExpressionId),
+    /// `name = value`
+    Assignment(Name, ExpressionId),
+    Instruction(Instruction),
+    If(ExpressionId),
+    For {
+        counter: Name,
+        start: ExpressionId,
+        end: ExpressionId,
+        step: Option<ExpressionId>,
+    },
+    While(ExpressionId),
+    Loop,
+    Block {
+        region: Option<String>,
+    },
+    Break(Option<Name>),
+    Continue(Option<Name>),
+    /// Text that did not parse, with the names that it seems to define or assign.
+    Broken(Vec<Name>),
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Definition {
+    pub name: Name,
+    pub ty: Option<Name>,
+    pub value: ExpressionId,
+}
+
+/// As much of the header as could be read.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct KernelHeader {
+    pub name: Option<Name>,
+    pub workgroup: Option<Vec<ExpressionId>>,
+    pub grid: Option<Vec<ExpressionId>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct ParameterDeclaration {
+    pub name: Name,
+    pub ty: Name,
+    pub multiple_of: Option<ExpressionId>,
+    pub value: Option<ExpressionId>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct BufferDeclaration {
+    pub space: Space,
+    pub name: Name,
+    pub ty: Name,
+    pub rows: Option<ExpressionId>,
+    pub inner_extents: Vec<ExpressionId>,
+    pub attributes: Vec<(Name, Option<ExpressionId>)>,
+}
+
+/// `%results = mnemonic.modifiers operands`
+#[derive(Debug, PartialEq)]
+pub(super) struct Instruction {
+    pub results: Vec<Name>,
+    pub mnemonic: Mnemonic,
+    /// The mnemonic with its modifiers.
+    pub span: Span,
+    pub modifiers: Vec<Name>,
+    pub operands: Vec<ExpressionId>,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Mnemonic {
+    Load,
+    Store,
+    Atomic,
+    Ldmatrix,
+    Stmatrix,
+    Mma,
+    Copy,
+    AsyncLoad,
+    AsyncStore,
+    AsyncWait,
+    Barrier,
+    Return,
+    Trap,
+    Resume,
+    IndirectDispatch,
+    Call,
+    Opaque,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Expression {
+    pub kind: ExpressionKind,
+    pub span: Span,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum ExpressionKind {
+    Number(Constant),
+    String(String),
+    Name(Name),
+    /// `local_id.x`
+    Member(Name, Name),
+    Parenthesized(ExpressionId),
+    Unary(UnaryOp, ExpressionId),
+    Binary(BinaryOp, ExpressionId, ExpressionId),
+    Call(Name, Vec<ExpressionId>),
+    /// `buffer[i][j]`, which only an instruction may take.
+    Element(Name, Vec<ExpressionId>),
+}
+
+/// How tightly an operator binds, as in Rust. `None` for the operators written as calls.
+pub(super) fn precedence(op: BinaryOp) -> Option<u8> {
+    Some(match op {
+        BinaryOp::Or => 1,
+        BinaryOp::And => 2,
+        _ if op.is_comparison() => 3,
+        BinaryOp::BitOr => 4,
+        BinaryOp::BitXor => 5,
+        BinaryOp::BitAnd => 6,
+        BinaryOp::ShiftLeft | BinaryOp::ShiftRight => 7,
+        BinaryOp::Add | BinaryOp::Subtract => 8,
+        BinaryOp::Multiply | BinaryOp::Divide | BinaryOp::Remainder => 9,
+        _ => return None,
+    })
+}
+
+/// Tighter than any binary operator.
+pub(super) const UNARY_PRECEDENCE: u8 = 10;

@@ -1,0 +1,23 @@
+//! The kernel descriptor, and one module for each format that it is read from or written to.
+//!
+//! This crate knows nothing of GPUs, findings, the language server protocol or files.
+
+pub mod descriptor;
+pub mod kir;
+pub mod vyre;
+
+mod problem;
+mod source_map;
+mod span;
+mod suggest;
+
+pub use problem::{Problem, ProblemCode};
+pub use source_map::{BindingSpans, Kernel, SourceMap};
+pub use span::{Span, TextEdit};
+
+/// How deep blocks may nest, and how deep an expression's tree may be. Every reader enforces it,
+/// so code that walks a descriptor may recurse.
+pub const MAX_DEPTH: usize = 1000;
+
+/// The most threads that a workgroup may have. No supported GPU launches more.
+pub const MAX_WORKGROUP_THREADS: u32 = 1024;

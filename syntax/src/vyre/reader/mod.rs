@@ -1,0 +1,232 @@
+//! Reads vyre's JSON: its bindings, its bodies and the ids that tie them together.
+
+mod ops;
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::vocabulary::{read_type, write_type};
+use super::wire;
+use crate::descriptor::{
+    Binding, BindingId, BlockId, Dispatch, KernelDescriptor, OpId, OpKind, Type, ValueId, Variable,
+    VariableId,
+};
+use crate::problem::Checked;
+use crate::{BindingSpans, Kernel, Problem, ProblemCode, SourceMap, Span};
+
+type Raw<'a> = &'a RawValue;
+type Body<'a> = wire::Body<Raw<'a>>;
+
+/// A kernel and notes about it, or no kernel and the error that prevents one.
+/// Spans count from the start of the text.
+#[derive(Debug)]
+pub struct Reading {
+    pub kernel: Option<Kernel>,
+    pub problems: Vec<Problem>,
+}
+
+pub fn read(text: &str) -> Reading {
+    Reader::read(text).unwrap_or_else(|problem| Reading { kernel: None, problems: vec![problem] })
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    descriptor: KernelDescriptor,
+    source_map: SourceMap,
+    notes: Vec<Problem>,
+    slots: FxHashMap<u32, BindingId>,
+    /// The latest definition of each id, and the block that holds it.
+    results: FxHashMap<u32, (ValueId, BlockId)>,
+    /// The definitions that inner bodies have hidden, to restore when those end.
+    hidden: Vec<(u32, (ValueId, BlockId))>,
+    is_open: IndexVec<BlockId, bool>,
+    carriers: FxHashMap<String, VariableId>,
+    counters: Vec<(String, ValueId)>,
+    /// Variables that carry a value out of the body that defines it.
+    escapes: FxHashMap<ValueId, VariableId>,
+    block: BlockId,
+    /// The op being read.
+    span: Span,
+}
+
+fn span_of(text: &str, part: &str) -> Span {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    Span::new(start, start + part.len())
+}
+
+/// Parses `part`, a slice of `text`, and places any error within `text`.
+fn parse<'a, T: Deserialize<'a>>(text: &str, part: &'a str) -> Checked<T> {
+    serde_json::from_str(part).map_err(|error| {
+        let line_start: usize =
+            part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let offset = (line_start + error.column().saturating_sub(1)).min(part.len());
+        let start = (0..=offset).rfind(|&it| part.is_char_boundary(it)).unwrap_or(0);
+        let length = part[start..].chars().next().map_or(0, char::len_utf8);
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        // The list of every op kind would bury the name that matters.
+        let cause = match cause.split_once(", expected one of") {
+            _ if cause == "recursion limit exceeded" => "its JSON nests over the limit of 128 deep",
+            Some((brief, choices)) if choices.len() > 120 => brief,
+            _ => cause,
+        };
+        let span = span_of(text, &part[start..start + length]);
+        Problem::new(
+            ProblemCode::InvalidDescriptor,
+            span,
+            format!("not a valid vyre descriptor: {cause}"),
+        )
+    })
+}
+
+impl<'a> Reader<'a> {
+    fn read(text: &'a str) -> Checked<Reading> {
+        let json = text.trim_start_matches('\u{feff}');
+        let source: wire::Descriptor<Raw<'_>, Raw<'_>, Raw<'_>, Raw<'_>> = parse(text, json)?;
+        let size = source.dispatch.workgroup_size.get();
+        let workgroup = parse(text, size)?;
+        Dispatch::check_workgroup(workgroup).map_err(|message| {
+            Problem::new(ProblemCode::LimitExceeded, span_of(text, size), message)
+        })?;
+        let mut reader = Self {
+            text,
+            descriptor: KernelDescriptor::new(
+                parse(text, source.id.get())?,
+                Dispatch { workgroup, grid: None },
+            ),
+            source_map: SourceMap {
+                kernel: span_of(text, json),
+                name: span_of(text, source.id.get()),
+                ..SourceMap::default()
+            },
+            notes: Vec::new(),
+            slots: FxHashMap::default(),
+            results: FxHashMap::default(),
+            hidden: Vec::new(),
+            is_open: index_vec::index_vec![false],
+            carriers: FxHashMap::default(),
+            counters: Vec::new(),
+            escapes: FxHashMap::default(),
+            block: KernelDescriptor::ENTRY,
+            span: Span::default(),
+        };
+        source.bindings.slots.iter().try_for_each(|slot| reader.binding(slot))?;
+        reader.body(&source.body, KernelDescriptor::ENTRY)?;
+        let Self { descriptor, source_map, notes, .. } = reader;
+        Ok(Reading {
+            kernel: Some(Kernel { descriptor, source_map, has_errors: false }),
+            problems: notes,
+        })
+    }
+
+    fn invalid(&self, message: impl Into<String>) -> Problem {
+        Problem::new(ProblemCode::InvalidDescriptor, self.span, message)
+    }
+
+    fn binding(&mut self, raw: Raw<'_>) -> Checked<()> {
+        self.span = span_of(self.text, raw.get());
+        let slot: wire::Slot = parse(self.text, raw.get())?;
+        let element = read_type(&slot.element_type).map_err(|message| self.invalid(message))?;
+        let id = self.descriptor.bindings.push(Binding {
+            name: slot.name,
+            space: slot.memory_class,
+            visibility: slot.visibility,
+            element,
+            rows: slot.element_count.map(u64::from),
+            inner_extents: Vec::new(),
+            slot: slot.slot,
+            alignment: None,
+            clamped: true,
+            vyre_type: (write_type(element) != slot.element_type)
+                .then(|| slot.element_type.to_string()),
+        });
+        self.source_map.bindings.push(BindingSpans { declaration: self.span, extents: Vec::new() });
+        match self.slots.insert(slot.slot, id) {
+            Some(_) => Err(self.invalid(format!("two bindings have slot {}", slot.slot))),
+            None => Ok(()),
+        }
+    }
+
+    fn body(&mut self, body: &Body<'_>, block: BlockId) -> Checked<()> {
+        let outer = std::mem::replace(&mut self.block, block);
+        let hidden = self.hidden.len();
+        self.is_open[block] = true;
+        let mut children: Vec<_> = body.child_bodies.iter().map(Some).collect();
+        for raw in &body.ops {
+            self.span = span_of(self.text, raw.get());
+            self.op(parse(self.text, raw.get())?, &body.literals, &mut children)?;
+        }
+        self.is_open[block] = false;
+        self.results.extend(self.hidden.drain(hidden..).rev());
+        self.block = outer;
+        Ok(())
+    }
+
+    fn new_block(&mut self) -> BlockId {
+        self.is_open.push(false);
+        self.descriptor.blocks.push(Vec::new())
+    }
+
+    fn emit(&mut self, kind: OpKind, result_types: &[Type]) -> OpId {
+        self.source_map.ops.push(self.span);
+        self.descriptor.append(self.block, kind, result_types)
+    }
+
+    fn emit_value(&mut self, kind: OpKind, ty: Type) -> ValueId {
+        let op = self.emit(kind, &[ty]);
+        self.descriptor.ops[op].results[0]
+    }
+
+    fn type_of(&self, value: ValueId) -> Type {
+        self.descriptor.values[value].ty
+    }
+
+    fn define(&mut self, id: u32, value: ValueId) {
+        if let Some(earlier) = self.results.insert(id, (value, self.block))
+            && earlier.1 != self.block
+            && self.is_open[earlier.1]
+        {
+            self.hidden.push((id, earlier));
+        }
+    }
+
+    fn value(&mut self, id: u32) -> Checked<ValueId> {
+        let Some(&(value, block)) = self.results.get(&id) else {
+            return Err(
+                self.invalid(format!("this op uses result {id}, which no earlier op defines"))
+            );
+        };
+        if self.is_open[block] {
+            return Ok(value);
+        }
+        // vyre lets a value outlive its body, which here takes a variable.
+        let ty = self.type_of(value);
+        let variable = *self.escapes.entry(value).or_insert_with(|| {
+            let variable =
+                self.descriptor.variables.push(Variable { name: format!("result_{id}"), ty });
+            self.source_map.ops.push(self.span);
+            self.descriptor.append(block, OpKind::WriteVariable(variable, value), &[]);
+            variable
+        });
+        Ok(self.emit_value(OpKind::ReadVariable(variable), ty))
+    }
+
+    /// vyre's back ends convert an operand of the wrong type. Here the conversion is an op.
+    fn converted(&mut self, value: ValueId, ty: Type) -> ValueId {
+        if self.type_of(value) == ty { value } else { self.emit_value(OpKind::Cast(value), ty) }
+    }
+
+    fn value_as(&mut self, id: u32, ty: Type) -> Checked<ValueId> {
+        let value = self.value(id)?;
+        Ok(self.converted(value, ty))
+    }
+
+    fn slot(&self, slot: u32) -> Checked<BindingId> {
+        self.slots
+            .get(&slot)
+            .copied()
+            .ok_or_else(|| self.invalid(format!("no binding has slot {slot}")))
+    }
+}
