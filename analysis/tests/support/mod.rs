@@ -1,0 +1,32 @@
+//! What the tests share: random kernels, and a naive count of what their accesses cost.
+
+// Each test binary uses a different part.
+#![allow(dead_code)]
+
+pub(crate) mod generator;
+pub(crate) mod oracle;
+
+use warpsight_analysis::reference::{self, Launch, Memory, Trace};
+use warpsight_syntax::Kernel;
+use warpsight_syntax::descriptor::KernelDescriptor;
+use warpsight_syntax::kir::SourceFile;
+
+/// The first kernel of `text`, which must have no errors.
+pub(crate) fn parse(text: &str) -> Kernel {
+    let file = SourceFile::new(text);
+    if let Some(problem) = file.problems().first() {
+        panic!("{}, at `{}` in\n{text}", problem.message, &text[problem.span.range()]);
+    }
+    let (_, kernel) = file.kernels().next().expect("the text holds a kernel");
+    Kernel::clone(kernel)
+}
+
+/// Runs a kernel on buffers full of noise. Those with a run-time size have 2^31 elements.
+pub(crate) fn run_on_noise(kernel: &KernelDescriptor, launch: &Launch) -> (Trace, Memory) {
+    let noise = |slot, offset| generator::scramble(u64::from(slot) << 40 ^ offset) as u8;
+    let mut memory = Memory::filled(kernel, 1 << 31, noise);
+    match reference::run(kernel, launch, &mut memory) {
+        Ok(trace) => (trace, memory),
+        Err(fault) => panic!("{fault} in\n{}", warpsight_syntax::kir::print(kernel)),
+    }
+}
