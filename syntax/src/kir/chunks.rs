@@ -41,7 +41,8 @@ pub(super) fn split(text: &str) -> Vec<&str> {
             "" if line == "\n" && kernel_end == Some(offset) && text[..offset].ends_with('\r') => {
                 kernel_end = Some(end);
             }
-            "" | "const" | "target" => {}
+            "" => {}
+            "const" | "target" if !tokenize(line).any(|it| it.kind == TokenKind::CloseBrace) => {}
             _ => kernel_end = kernel_end.map(|_| end),
         }
         offset = end;

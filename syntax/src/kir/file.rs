@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::constants::Evaluator;
 use super::lower::lower_kernel;
-use super::scope::{Dependencies, Entity, Fault, Names, Scope};
+use super::scope::{Dependencies, Fault, Names, Scope};
 use super::tree::{Name, StatementKind, SyntaxTree};
 use super::{chunks, parser};
 use crate::{Kernel, Problem, ProblemCode, Span, TextEdit};
@@ -146,6 +146,7 @@ impl SourceFile {
     pub fn preview(&self, edit: &TextEdit) -> Option<Arc<Kernel>> {
         let chunk = self.chunk_at(edit.span.start)?;
         let span = Span::new(edit.span.start - chunk.offset, edit.span.end - chunk.offset);
+        self.slice(edit.span)?;
         let mut text = chunk.text.clone();
         text.replace_range(span.range(), &edit.text);
         let mut edited = Chunk::parse(&text);
@@ -159,7 +160,12 @@ impl SourceFile {
         for chunk in &self.chunks {
             let lowered = chunk.lowered.iter().flat_map(|lowered| &lowered.problems);
             let found = chunk.tree.problems.iter().chain(&chunk.file_problems).chain(lowered);
-            let line = |problem: &Problem| chunk.text[..problem.span.start].rfind(['\n', '\r']);
+            let mut found = found.peekable();
+            if found.peek().is_none() {
+                continue;
+            }
+            let ends: Vec<_> = chunk.text.match_indices(['\n', '\r']).map(|(at, _)| at).collect();
+            let line = |problem: &Problem| ends.partition_point(|&end| end < problem.span.start);
             let mut found: Vec<_> = found.map(|problem| (line(problem), problem)).collect();
             // The sort is stable, so a syntax error wins over what follows from it.
             found.sort_by_key(|&(line, _)| line);
@@ -233,8 +239,9 @@ impl<'a> FileLevel<'a> {
                     }
                     _ => Ok(()),
                 },
-                StatementKind::Broken(names) => {
-                    names.iter().try_for_each(|name| self.scope.define(name, Entity::Poisoned))
+                StatementKind::Broken(remnant) => {
+                    self.scope.excuse(remnant);
+                    Ok(())
                 }
                 _ if std::mem::replace(&mut is_astray, true) => Ok(()),
                 _ => {

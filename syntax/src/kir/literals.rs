@@ -49,6 +49,15 @@ impl Constant {
         }))
     }
 
+    /// Whether a literal fits its own suffix. `128i8` passes, for a minus sign may come before it.
+    pub(super) fn check_suffix(&self) -> Result<(), String> {
+        match (self.ty, self.number) {
+            (Some(ty), Number::Integer(number)) if -number == ty.limits().0 => Ok(()),
+            (Some(ty), _) => self.encode(ty).map(drop),
+            (None, _) => Ok(()),
+        }
+    }
+
     /// Its bits in `ty`. A negative number wraps in an unsigned type, as negation would.
     pub(super) fn encode(&self, ty: Scalar) -> Result<u64, String> {
         match self.number {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::literals::Constant;
-use super::tree::Name;
+use super::tree::{Name, Remnant};
 use crate::descriptor::{BindingId, ParameterId, ValueId, VariableId};
 use crate::{Problem, ProblemCode, Span, suggest};
 
@@ -45,7 +45,31 @@ pub(super) fn fault<T>(code: ProblemCode, span: Span, message: impl Into<String>
     Err(Fault::New(Problem::new(code, span, message)))
 }
 
-pub(super) type Names = FxHashMap<String, Entity>;
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Names {
+    entities: FxHashMap<String, Entity>,
+    /// The beginnings of names whose definitions are still being typed.
+    unfinished: Vec<String>,
+}
+
+impl Names {
+    fn get(&self, name: &str) -> Option<&Entity> {
+        self.entities.get(name)
+    }
+
+    fn may_come_to_define(&self, name: &str) -> bool {
+        self.unfinished
+            .iter()
+            .any(|start| name.starts_with(start) && name.starts_with('%') == start.starts_with('%'))
+    }
+}
+
+/// How much a scope held when a block began.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    definitions: usize,
+    unfinished: usize,
+}
 
 /// What a kernel's meaning took from the file around it.
 #[derive(Debug, Default)]
@@ -87,7 +111,7 @@ impl<'a> Scope<'a> {
     pub(super) fn define(&mut self, name: &Name, entity: Entity) -> Lowered<()> {
         match self.local.get(&name.text) {
             None | Some(Entity::Poisoned) => {
-                let hidden = self.local.insert(name.text.clone(), entity);
+                let hidden = self.local.entities.insert(name.text.clone(), entity);
                 self.trail.push((name.text.clone(), hidden));
                 Ok(())
             }
@@ -114,16 +138,33 @@ impl<'a> Scope<'a> {
         entity.and(defined)
     }
 
-    pub(super) fn depth(&self) -> usize {
-        self.trail.len()
+    /// Lets pass the uses of whatever a broken statement may have been meant to define.
+    pub(super) fn excuse(&mut self, remnant: &Remnant) {
+        for name in &remnant.names {
+            // Only a broken `const` is taken to hide the file's constant of that name.
+            let is_free = match remnant.is_constant {
+                true => self.local.get(&name.text).is_none(),
+                false => self.get(&name.text).is_none(),
+            };
+            if is_free {
+                self.local.entities.insert(name.text.clone(), Entity::Poisoned);
+                self.trail.push((name.text.clone(), None));
+            }
+        }
+        self.local.unfinished.extend(remnant.unfinished.clone());
     }
 
-    /// Forgets what was defined since [`Self::depth`] was `depth`.
-    pub(super) fn unwind(&mut self, depth: usize) {
-        for (name, hidden) in self.trail.drain(depth..).rev() {
+    pub(super) fn mark(&self) -> Mark {
+        Mark { definitions: self.trail.len(), unfinished: self.local.unfinished.len() }
+    }
+
+    /// Forgets what was defined since `mark`.
+    pub(super) fn unwind(&mut self, mark: Mark) {
+        self.local.unfinished.truncate(mark.unfinished);
+        for (name, hidden) in self.trail.drain(mark.definitions..).rev() {
             match hidden {
-                Some(entity) => self.local.insert(name, entity),
-                None => self.local.remove(&name),
+                Some(entity) => self.local.entities.insert(name, entity),
+                None => self.local.entities.remove(&name),
             };
         }
     }
@@ -137,7 +178,11 @@ impl<'a> Scope<'a> {
         built_in: &[&str],
     ) -> Lowered<T> {
         self.dependencies.borrow_mut().on_every_name = true;
-        let declared = self.local.iter().chain(self.file).filter(|(_, entity)| wanted(entity));
+        if self.local.may_come_to_define(&name.text) || self.file.may_come_to_define(&name.text) {
+            return Err(Fault::Inherited);
+        }
+        let declared = self.local.entities.iter().chain(&self.file.entities);
+        let declared = declared.filter(|(_, entity)| wanted(entity));
         let candidates = declared.map(|(name, _)| name.as_str()).chain(built_in.iter().copied());
         let bare = name.text.trim_start_matches('%');
         let message = match candidates.clone().find(|other| other.trim_start_matches('%') == bare) {

@@ -71,8 +71,17 @@ pub(super) enum StatementKind {
     },
     Break(Option<Name>),
     Continue(Option<Name>),
-    /// Text that did not parse, with the names that it seems to define or assign.
-    Broken(Vec<Name>),
+    /// Text that did not parse.
+    Broken(Remnant),
+}
+
+/// What a broken statement seems to define or assign. Uses of it are not reported as well.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Remnant {
+    pub names: Vec<Name>,
+    /// Its name is missing or cut short, and may be any that starts with this.
+    pub unfinished: Option<String>,
+    pub is_constant: bool,
 }
 
 #[derive(Debug, PartialEq)]

@@ -11,6 +11,9 @@ use crate::descriptor::{
 };
 use crate::{Kernel, Span};
 
+/// Deeper bodies nest past the 128 levels that JSON readers take, vyre's included.
+const MAX_BODY_DEPTH: usize = 60;
+
 type Body = wire::Body<wire::Op>;
 
 /// What cannot be written, as a noun phrase.
@@ -20,6 +23,7 @@ struct Writer<'a> {
     descriptor: &'a KernelDescriptor,
     ids: IndexVec<ValueId, u32>,
     next_id: u32,
+    depth: usize,
     /// Carriers and counters are known by name, so no two may share one.
     carriers: IndexVec<VariableId, Option<String>>,
     carrier_names: FxHashSet<String>,
@@ -28,7 +32,10 @@ struct Writer<'a> {
 
 /// On failure, each thing that was refused, with its span in the kernel's source.
 pub fn write(kernel: &Kernel) -> Result<String, Vec<(Span, String)>> {
-    let Kernel { descriptor, source_map, .. } = kernel;
+    let Kernel { descriptor, source_map, has_errors } = kernel;
+    if *has_errors {
+        return Err(vec![(source_map.name, "a kernel with errors".into())]);
+    }
     let mut refusals = Vec::new();
     if descriptor.dispatch.grid.is_some() {
         refusals.push((source_map.name, "a `grid`".into()));
@@ -47,6 +54,7 @@ pub fn write(kernel: &Kernel) -> Result<String, Vec<(Span, String)>> {
         descriptor,
         ids: index_vec![0; descriptor.values.len()],
         next_id: 0,
+        depth: 0,
         carriers: index_vec![None; descriptor.variables.len()],
         carrier_names: FxHashSet::default(),
         refusals: Vec::new(),
@@ -54,6 +62,10 @@ pub fn write(kernel: &Kernel) -> Result<String, Vec<(Span, String)>> {
     let body = writer.body(KernelDescriptor::ENTRY, None);
     refusals.extend(writer.refusals.into_iter().map(|(op, what)| (source_map.ops[op], what)));
     if !refusals.is_empty() {
+        // The ops that one construct lowers to share its span, and the outermost is refused last.
+        refusals.reverse();
+        refusals.sort_by_key(|&(span, _)| span);
+        refusals.dedup_by_key(|&mut (span, _)| span);
         return Err(refusals);
     }
     let dispatch = wire::Dispatch { workgroup_size: descriptor.dispatch.workgroup };
@@ -125,7 +137,9 @@ impl Writer<'_> {
         block: BlockId,
         counter: Option<(String, ValueId)>,
     ) -> u32 {
+        self.depth += 1;
         let child = self.body(block, counter);
+        self.depth -= 1;
         body.child_bodies.push(child);
         body.child_bodies.len() as u32 - 1
     }
@@ -140,7 +154,12 @@ impl Writer<'_> {
         let ty = op.results.first().map_or(Type::U32, |&result| descriptor.values[result].ty);
         let mut operands: Vec<u32> =
             op.kind.operands().iter().map(|&value| self.ids[value]).collect();
-        if let [access] = op.kind.accesses()[..] {
+        if self.depth == MAX_BODY_DEPTH && !op.kind.blocks().is_empty() {
+            return Err(format!("blocks nested over {MAX_BODY_DEPTH} deep"));
+        }
+        if let OpKind::Load(access) | OpKind::Store(access, _) | OpKind::Atomic { access, .. } =
+            &op.kind
+        {
             let index = self.flat_index(access, body)?;
             operands.splice(..access.subscripts.len(), [self.slot(access.binding), index]);
         }
@@ -263,7 +282,11 @@ impl Writer<'_> {
                     _ => Err("a `for` with a `step`".into()),
                 };
             }
-            OpKind::Loop(_) => return Err("a `while` or `loop`".into()),
+            OpKind::Loop(block) => {
+                // Only to name what else is refused within it.
+                self.child(body, *block, None);
+                return Err("a `while` or `loop`".into());
+            }
             OpKind::Break(_) => return Err("`break`".into()),
             OpKind::Continue(_) => return Err("`continue`".into()),
             OpKind::Bitcast(_) => return Err("`bitcast`".into()),

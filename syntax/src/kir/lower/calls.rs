@@ -6,6 +6,7 @@ use strum::VariantNames;
 
 use super::Lowerer;
 use super::expressions::Inferred;
+use super::instructions::expected_form;
 use crate::descriptor::{
     BinaryOp, Callee, Mystery, OpKind, Operands, Scalar, SubgroupOp, Type, UnaryOp, ValueId,
 };
@@ -91,6 +92,9 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Lowered<ValueId> {
         let Some(function) = Function::named(&name.text) else {
+            if let Ok(mnemonic) = name.text.parse() {
+                return expected_form(mnemonic, name.span);
+            }
             let names = [
                 Special::VARIANTS,
                 UnaryOp::VARIANTS,
@@ -116,13 +120,22 @@ impl Lowerer<'_> {
                 return self.binary(op, arguments[0], arguments[1], expected, span);
             }
             Function::Subgroup(op) => self.subgroup(op, arguments, expected)?,
-            Function::Cast(ty) => {
-                let hint = self.cast_operand_type(arguments[0], ty);
-                (OpKind::Cast(self.expression(arguments[0], hint)?), ty)
-            }
+            Function::Cast(ty) => (self.cast(arguments[0], ty)?, ty),
             Function::Special(special) => self.special(special, arguments, expected)?,
         };
         Ok(self.emit_value(kind, ty, span))
+    }
+
+    fn cast(&mut self, operand: ExpressionId, ty: Type) -> Lowered<OpKind> {
+        // `inf` and `nan` take no suffix, so a cast is how they are given a type.
+        if let Some(Number::Float(number)) = self.constant_value(operand).map(|it| it.number)
+            && !number.is_finite()
+            && let Some(scalar) = ty.scalar().filter(|scalar| scalar.is_float())
+        {
+            return Ok(OpKind::Literal(scalar.encode_float(number)));
+        }
+        let hint = self.cast_operand_type(operand, ty);
+        Ok(OpKind::Cast(self.expression(operand, hint)?))
     }
 
     /// The type for plain numbers under a cast. A cast must not change what they mean:
@@ -162,7 +175,7 @@ impl Lowerer<'_> {
     ) -> Lowered<(OpKind, Type)> {
         Ok(match special {
             Special::Fma => {
-                let common = self.common_type(arguments.iter().copied(), expected);
+                let common = self.common_type(arguments.iter().copied(), expected)?;
                 let a = self.accepted(arguments[0], Some(common), Operands::Numbers, &"fma")?;
                 let ty = self.type_of(a);
                 (
@@ -176,7 +189,7 @@ impl Lowerer<'_> {
             }
             Special::Select => {
                 let condition = self.exactly(arguments[0], Type::BOOL)?;
-                let ty = self.common_type([arguments[1], arguments[2]], expected);
+                let ty = self.common_type([arguments[1], arguments[2]], expected)?;
                 let (then, otherwise) =
                     (self.exactly(arguments[1], ty)?, self.exactly(arguments[2], ty)?);
                 (OpKind::Select(condition, then, otherwise), ty)

@@ -1,7 +1,7 @@
 //! The kernel's header, parameters and buffers.
 
 use super::Lowerer;
-use crate::descriptor::{Binding, Dispatch, Parameter, Space, Visibility};
+use crate::descriptor::{Binding, Dispatch, Parameter, Visibility};
 use crate::kir::constants::{encode, resolve_computable_type, resolve_type};
 use crate::kir::scope::{Entity, Fault, Lowered, fault};
 use crate::kir::tree::{BufferDeclaration, ExpressionId, KernelHeader, Name, ParameterDeclaration};
@@ -94,7 +94,8 @@ impl Lowerer<'_> {
             clamped: false,
             vyre_type: None,
         };
-        if binding.bytes().unwrap_or(binding.row_elements()) >= 1 << 63 {
+        let elements = binding.row_elements().saturating_mul(binding.rows.unwrap_or(1).max(1));
+        if elements.saturating_mul(element.bytes().unwrap_or(1).into()) >= 1 << 63 {
             let message = format!("`{}` is over the limit of 2^63 bytes", binding.name);
             return fault(ProblemCode::LimitExceeded, span, message);
         }
@@ -119,7 +120,11 @@ impl Lowerer<'_> {
         let extents = declaration.rows.iter().chain(&declaration.inner_extents);
         let extents = extents.map(|&extent| self.span(extent)).collect();
         self.source_map.bindings.push(BindingSpans { declaration: span, extents });
-        Ok(Entity::Buffer(self.descriptor.bindings.push(binding)))
+        let id = self.descriptor.bindings.push(binding);
+        if given.contains(&"unchecked") {
+            self.unchecked.insert(id);
+        }
+        Ok(Entity::Buffer(id))
     }
 
     fn attribute(
@@ -146,19 +151,9 @@ impl Lowerer<'_> {
             }
             (word, _) => match word.parse() {
                 Ok(visibility) => binding.visibility = visibility,
-                Err(_) => binding.clamped = true,
+                Err(_) => binding.clamped |= word == "clamped",
             },
         }
         Ok(())
-    }
-}
-
-/// Says why a kernel may not write to `binding`, if it may not.
-pub(super) fn why_read_only(binding: &Binding) -> Option<String> {
-    match binding.space {
-        Space::Constant | Space::Uniform => {
-            Some(format!("`{}` buffers are read-only", binding.space))
-        }
-        _ => (binding.visibility == Visibility::Read).then(|| "it is declared `read`".into()),
     }
 }

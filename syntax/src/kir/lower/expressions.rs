@@ -4,6 +4,7 @@
 //! takes the type that its context expects.
 
 use super::Lowerer;
+use super::instructions::expected_form;
 use crate::descriptor::{
     Axis, BinaryOp, Builtin, Mystery, OpKind, Operands, Type, UnaryOp, ValueId,
 };
@@ -32,6 +33,8 @@ pub(super) enum Inferred {
     Integer,
     Float,
     Known(Type),
+    /// It hangs on this name, which is unknown or poisoned.
+    Faulty(ExpressionId),
 }
 
 impl Inferred {
@@ -43,11 +46,11 @@ impl Inferred {
         }
     }
 
-    fn resolve(self, expected: Option<Type>) -> Type {
+    pub(super) fn resolve(self, expected: Option<Type>) -> Type {
         match (self, expected) {
             (Self::Known(ty), _) => ty,
             (_, Some(ty)) if Operands::Numbers.accept(ty) => ty,
-            (Self::Integer, _) => Type::U32,
+            (Self::Integer | Self::Faulty(_), _) => Type::U32,
             (Self::Float, _) => Type::F32,
         }
     }
@@ -57,7 +60,9 @@ impl Lowerer<'_> {
     pub(super) fn infer(&self, expression: ExpressionId) -> Inferred {
         match &self.tree.expressions[expression].kind {
             ExpressionKind::Number(constant) => Inferred::of(constant),
-            ExpressionKind::Name(name) => self.infer_name(name),
+            ExpressionKind::Name(name) => {
+                self.infer_name(name).unwrap_or(Inferred::Faulty(expression))
+            }
             ExpressionKind::Parenthesized(inner) | ExpressionKind::Unary(_, inner) => {
                 self.infer(*inner)
             }
@@ -67,18 +72,18 @@ impl Lowerer<'_> {
         }
     }
 
-    fn infer_name(&self, name: &Name) -> Inferred {
-        Inferred::Known(match self.entity(name) {
+    fn infer_name(&self, name: &Name) -> Option<Inferred> {
+        Some(Inferred::Known(match self.entity(name) {
             Some(Entity::Value(value)) => self.type_of(value),
             Some(Entity::Variable(variable)) => self.descriptor.variables[variable].ty,
             Some(Entity::Parameter(parameter)) => {
                 Type::Scalar(self.descriptor.parameters[parameter].ty)
             }
-            Some(Entity::Constant(constant)) => return Inferred::of(&constant),
+            Some(Entity::Constant(constant)) => return Some(Inferred::of(&constant)),
             _ if name.text == "nonfinite" => Type::F32,
             _ if VALUE_WORDS.contains(&name.text.as_str()) => Type::U32,
-            _ => return Inferred::Integer,
-        })
+            _ => return None,
+        }))
     }
 
     pub(super) fn infer_binary(
@@ -102,19 +107,24 @@ impl Lowerer<'_> {
         for expression in expressions {
             match self.infer(expression) {
                 Inferred::Integer => {}
-                Inferred::Float => common = Inferred::Float,
-                known => return known,
+                known @ Inferred::Known(_) => return known,
+                _ if matches!(common, Inferred::Faulty(_)) => {}
+                other => common = other,
             }
         }
         common
     }
 
+    /// Fails on a faulty name, rather than blame a number for not fitting a guessed type.
     pub(super) fn common_type(
-        &self,
+        &mut self,
         expressions: impl IntoIterator<Item = ExpressionId>,
         expected: Option<Type>,
-    ) -> Type {
-        self.infer_common(expressions).resolve(expected)
+    ) -> Lowered<Type> {
+        match self.infer_common(expressions) {
+            Inferred::Faulty(name) => self.expression(name, None).map(|it| self.type_of(it)),
+            inferred => Ok(inferred.resolve(expected)),
+        }
     }
 
     /// What `name` stands for in an expression, where a buffer hides nothing.
@@ -250,6 +260,9 @@ impl Lowerer<'_> {
                 return fault(ProblemCode::UnknownName, name.span, message);
             }
             (None, text) => {
+                if let Ok(mnemonic) = text.parse() {
+                    return expected_form(mnemonic, name.span);
+                }
                 let what = if text.starts_with('%') { "value" } else { "name" };
                 return self.scope.unknown(
                     what,
@@ -259,7 +272,7 @@ impl Lowerer<'_> {
                 );
             }
         };
-        let ty = self.infer_name(name).resolve(None);
+        let ty = self.infer_name(name).ok_or(Fault::Inherited)?.resolve(None);
         Ok(self.emit_value(kind, ty, name.span))
     }
 
@@ -299,7 +312,8 @@ impl Lowerer<'_> {
         let (left_type, right_type) = if op.is_shift() {
             (expected, None)
         } else {
-            let common = self.common_type([left, right], expected.filter(|_| !op.is_comparison()));
+            let common =
+                self.common_type([left, right], expected.filter(|_| !op.is_comparison()))?;
             (Some(common), Some(common))
         };
         let left = self.accepted(left, left_type, op.operands(), &op)?;

@@ -5,10 +5,10 @@ use std::str::FromStr;
 use strum::VariantNames;
 
 use super::Lowerer;
-use super::declarations::why_read_only;
+use super::access_mode::{Direction, why_forbidden};
 use crate::descriptor::{
-    Access, AtomicOp, BindingId, Callee, MatrixMultiply, MemoryOrdering, OpKind, Operands, Scalar,
-    Space, Type, Values, Visibility,
+    Access, AtomicOp, BindingId, Callee, MatrixMultiply, MemoryOrdering, OpKind, Scalar, Space,
+    Type, Values,
 };
 use crate::kir::scope::{Entity, Fault, Lowered, fault};
 use crate::kir::tree::{ExpressionId, ExpressionKind, Instruction, Mnemonic, Name};
@@ -75,39 +75,33 @@ impl Parts<'_> {
     }
 
     fn malformed<T>(&self, span: Span) -> Lowered<T> {
-        let form = match self.instruction.mnemonic {
-            Mnemonic::Load => {
-                "`%v = load b[i]` or `%x, %y = load.v2 b[i]` (also `.v4`, `.v8`, `.v16`)"
-            }
-            Mnemonic::Store => {
-                "`store b[i], v` or `store.v2 b[i], x, y` (also `.v4`, `.v8`, `.v16`)"
-            }
-            Mnemonic::Atomic => {
-                "`%old = atomic.add b[i], v` or `%old = atomic.compare_exchange b[i], expected, v`"
-            }
-            Mnemonic::Ldmatrix => "`%a, %b = ldmatrix.x2 b[i]` (also `.x1`, `.x4`, then `.trans`)",
-            Mnemonic::Stmatrix => "`stmatrix.x2 b[i], a, b` (also `.x1`, `.x4`, then `.trans`)",
-            Mnemonic::Mma => "`%a, %b, %c, %d = mma.m16n8k16.row.col.f16.f16.f32` and ten operands",
-            Mnemonic::Copy => "`copy destination[i], source[j]` (also `.v2` to `.v16`)",
-            Mnemonic::AsyncLoad => r#"`async_load "tag", destination, source, offset, size`"#,
-            Mnemonic::AsyncStore => r#"`async_store "tag", destination, source, offset, size`"#,
-            Mnemonic::AsyncWait => r#"`async_wait "tag"`"#,
-            Mnemonic::Barrier => "`barrier`, or `barrier.acq_rel` with another ordering",
-            Mnemonic::Return => "`return` alone",
-            Mnemonic::Trap => r#"`trap "tag", address`"#,
-            Mnemonic::Resume => r#"`resume "tag"`"#,
-            Mnemonic::IndirectDispatch => "`indirect_dispatch buffer, offset`",
-            Mnemonic::Call => r#"`%v = call.f32 "name", arguments`, with a type for each result"#,
-            Mnemonic::Opaque => r#"`opaque "kind", "hex"` or `%v = opaque.u32 "kind", "hex", id`"#,
-        };
-        fault(ProblemCode::Syntax, span, format!("expected {form}"))
+        expected_form(self.instruction.mnemonic, span)
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Direction {
-    Read,
-    Write,
+pub(super) fn expected_form<T>(mnemonic: Mnemonic, span: Span) -> Lowered<T> {
+    let form = match mnemonic {
+        Mnemonic::Load => "`%v = load b[i]` or `%x, %y = load.v2 b[i]` (also `.v4`, `.v8`, `.v16`)",
+        Mnemonic::Store => "`store b[i], v` or `store.v2 b[i], x, y` (also `.v4`, `.v8`, `.v16`)",
+        Mnemonic::Atomic => {
+            "`%old = atomic.add b[i], v` or `%old = atomic.compare_exchange b[i], expected, v`"
+        }
+        Mnemonic::Ldmatrix => "`%a, %b = ldmatrix.x2 b[i]` (also `.x1`, `.x4`, then `.trans`)",
+        Mnemonic::Stmatrix => "`stmatrix.x2 b[i], a, b` (also `.x1`, `.x4`, then `.trans`)",
+        Mnemonic::Mma => "`%a, %b, %c, %d = mma.m16n8k16.row.col.f16.f16.f32` and ten operands",
+        Mnemonic::Copy => "`copy destination[i], source[j]` (also `.v2` to `.v16`)",
+        Mnemonic::AsyncLoad => r#"`async_load "tag", destination, source, offset, size`"#,
+        Mnemonic::AsyncStore => r#"`async_store "tag", destination, source, offset, size`"#,
+        Mnemonic::AsyncWait => r#"`async_wait "tag"`"#,
+        Mnemonic::Barrier => "`barrier`, or `barrier.acq_rel` with another ordering",
+        Mnemonic::Return => "`return` alone",
+        Mnemonic::Trap => r#"`trap "tag", address`"#,
+        Mnemonic::Resume => r#"`resume "tag"`"#,
+        Mnemonic::IndirectDispatch => "`indirect_dispatch buffer, offset`",
+        Mnemonic::Call => r#"`%v = call.f32 "name", arguments`, with a type for each result"#,
+        Mnemonic::Opaque => r#"`opaque "kind", "hex"` or `%v = opaque.u32 "kind", "hex", id`"#,
+    };
+    fault(ProblemCode::Syntax, span, format!("expected {form}"))
 }
 
 type Built = (OpKind, Vec<Type>);
@@ -215,12 +209,10 @@ impl Lowerer<'_> {
         parts.span = parts.span.to(span);
         let id = self.named_buffer(name)?;
         let binding = &self.descriptor.bindings[id];
-        let refusal = match direction {
-            Direction::Write => why_read_only(binding).map(|why| ("write to", why)),
-            Direction::Read => (binding.visibility == Visibility::Write)
-                .then(|| ("read from", "it is declared `write`".into())),
-        };
-        if let Some((verb, why)) = refusal {
+        if let Some(why) = why_forbidden(binding, direction)
+            && !self.unchecked.contains(&id)
+        {
+            let verb = if direction == Direction::Read { "read from" } else { "write to" };
             return fault(
                 ProblemCode::AccessMode,
                 span,
@@ -235,7 +227,14 @@ impl Lowerer<'_> {
             return fault(ProblemCode::TypeMismatch, span, message);
         }
         let subscripts = subscripts.iter().map(|&subscript| {
-            let value = self.accepted(subscript, None, Operands::Integers, &"[ ]");
+            let value =
+                self.expression(subscript, None).and_then(|value| match self.type_of(value) {
+                    ty if ty.is_integer() => Ok(value),
+                    ty => {
+                        let message = format!("expected an integer subscript, found `{ty}`");
+                        fault(ProblemCode::TypeMismatch, self.span(subscript), message)
+                    }
+                });
             self.tolerate(value, Type::U32, self.span(subscript))
         });
         Ok(Access { binding: id, subscripts: subscripts.collect::<Lowered<_>>()?, ty, count: 1 })

@@ -3,20 +3,24 @@
 //! A statement stops at its first fault. What it would have defined is poisoned, and whatever uses
 //! a poisoned name fails in silence, so one cause gives one error.
 
+mod access_mode;
 mod calls;
 mod declarations;
 mod expressions;
 mod instructions;
 mod statements;
 
+use rustc_hash::FxHashSet;
+
 use super::constants::Evaluator;
 use super::scope::{Dependencies, Fault, Lowered, Names, Scope};
 use super::tree::{ExpressionId, KernelHeader, Statement, StatementKind, SyntaxTree};
 use crate::descriptor::{
-    BlockId, Dispatch, KernelDescriptor, Mystery, OpId, OpKind, Type, ValueId,
+    BindingId, BlockId, Dispatch, KernelDescriptor, Mystery, OpId, OpKind, Type, ValueId,
 };
 use crate::{Kernel, Problem, SourceMap, Span};
 
+pub(super) use access_mode::{Direction, why_forbidden};
 pub(super) use expressions::VALUE_WORDS;
 
 pub(super) struct Lowering {
@@ -33,6 +37,8 @@ struct Lowerer<'a> {
     source_map: SourceMap,
     problems: Vec<Problem>,
     has_errors: bool,
+    /// The buffers whose access mode is not enforced.
+    unchecked: FxHashSet<BindingId>,
     /// Where new ops go.
     block: BlockId,
     /// What `break` and `continue` can name, outermost first.
@@ -62,6 +68,7 @@ pub(super) fn lower_kernel(
         },
         problems: Vec::new(),
         has_errors: tree.problems.iter().any(|problem| problem.span.touches(span)),
+        unchecked: FxHashSet::default(),
         block: KernelDescriptor::ENTRY,
         exits: Vec::new(),
     };
@@ -69,7 +76,10 @@ pub(super) fn lower_kernel(
     // Constants go first, so that the header can use them.
     let statements = statement.body.iter().flat_map(|body| &body.statements);
     let (constants, rest): (Vec<_>, Vec<_>) =
-        statements.partition(|statement| matches!(statement.kind, StatementKind::Constant(_)));
+        statements.partition(|statement| match &statement.kind {
+            StatementKind::Broken(remnant) => remnant.is_constant && statement.body.is_none(),
+            kind => matches!(kind, StatementKind::Constant(_)),
+        });
     constants.into_iter().for_each(|statement| lowerer.statement(statement));
     let dispatch = lowerer.dispatch(header);
     let dispatch = lowerer.report(dispatch);

@@ -5,7 +5,7 @@ use crate::descriptor::{BlockId, KernelDescriptor, OpId, OpKind, Scalar, Type, V
 use crate::kir::constants::resolve_type;
 use crate::kir::literals::Number;
 use crate::kir::scope::{Entity, Fault, Lowered, fault};
-use crate::kir::tree::{Block, Definition, ExpressionId, Name, Statement, StatementKind};
+use crate::kir::tree::{Block, Definition, ExpressionId, Name, Remnant, Statement, StatementKind};
 use crate::{ProblemCode, Span, suggest};
 
 /// An enclosing statement that `break` or `continue` can leave.
@@ -81,7 +81,8 @@ impl<'a> Lowerer<'a> {
                     }),
                     Err(cause) => {
                         self.report::<()>(Err(cause));
-                        self.broken_block(statement, std::slice::from_ref(counter));
+                        let names = vec![counter.clone()];
+                        self.broken_block(statement, &Remnant { names, ..Remnant::default() });
                     }
                 }
                 Ok(())
@@ -105,10 +106,10 @@ impl<'a> Lowerer<'a> {
             }
             StatementKind::Break(label) => self.leave(label.as_ref(), false, span),
             StatementKind::Continue(label) => self.leave(label.as_ref(), true, span),
-            StatementKind::Broken(names) => {
+            StatementKind::Broken(remnant) => {
                 match statement.body {
-                    Some(_) => self.broken_block(statement, names),
-                    None => self.forget(names),
+                    Some(_) => self.broken_block(statement, remnant),
+                    None => self.forget(remnant),
                 }
                 Err(Fault::Inherited)
             }
@@ -159,26 +160,20 @@ impl<'a> Lowerer<'a> {
         };
         if result.is_err() {
             let as_value = Name { text: format!("%{}", name.text), span: name.span };
-            self.forget(&[name.clone(), as_value]);
+            self.forget(&Remnant { names: vec![name.clone(), as_value], ..Remnant::default() });
         }
         result
     }
 
-    /// Accounts for a broken statement that would have defined or assigned `names`.
-    fn forget(&mut self, names: &[Name]) {
-        for name in names {
-            match self.scope.get(&name.text) {
-                Some(Entity::Variable(variable)) => {
-                    let value = self.error_value(self.descriptor.variables[variable].ty, name.span);
-                    self.emit(OpKind::WriteVariable(variable, value), &[], name.span);
-                }
-                Some(_) => {}
-                None => {
-                    let poisoned = self.scope.define(name, Entity::Poisoned);
-                    self.report(poisoned);
-                }
+    /// Accounts for a broken statement: the variables that it may assign become unknown.
+    fn forget(&mut self, remnant: &Remnant) {
+        for name in &remnant.names {
+            if let Some(Entity::Variable(variable)) = self.scope.get(&name.text) {
+                let value = self.error_value(self.descriptor.variables[variable].ty, name.span);
+                self.emit(OpKind::WriteVariable(variable, value), &[], name.span);
             }
         }
+        self.scope.excuse(remnant);
     }
 
     /// A condition with an error becomes an unknown one, so the block is still audited.
@@ -200,12 +195,12 @@ impl<'a> Lowerer<'a> {
         prologue: impl FnOnce(&mut Self),
     ) {
         let outer = std::mem::replace(&mut self.block, block);
-        let depth = self.scope.depth();
+        let mark = self.scope.mark();
         prologue(self);
         for statement in source.iter().flat_map(|source| &source.statements) {
             self.statement(statement);
         }
-        self.scope.unwind(depth);
+        self.scope.unwind(mark);
         self.block = outer;
     }
 
@@ -235,13 +230,13 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Whatever the header was, its block runs for some unknown set of threads.
-    fn broken_block(&mut self, statement: &'a Statement, names: &[Name]) {
+    fn broken_block(&mut self, statement: &'a Statement, remnant: &Remnant) {
         let body = self.new_block();
         let op = self.emit(OpKind::Block { region: None, body }, &[], statement.span);
         let label = statement.label.as_ref().map(|label| label.text.as_str());
         self.exits.push(Exit { op, label, kind: ExitKind::Broken });
         self.fill(body, None, |this| {
-            this.forget(names);
+            this.forget(remnant);
             let condition = this.error_value(Type::BOOL, statement.span);
             this.branch(condition, statement);
         });
@@ -272,7 +267,7 @@ impl<'a> Lowerer<'a> {
             [start, end].iter().any(|&bound| whole(self, bound).is_some_and(|it| it < 0));
         let fallback = is_negative.then_some(Type::Scalar(Scalar::I32));
         let parts = [Some(start), Some(end), step].into_iter().flatten();
-        let ty = self.common_type(parts, fallback);
+        let ty = self.infer_common(parts).resolve(fallback);
         if !ty.is_integer() {
             return fault(
                 ProblemCode::TypeMismatch,
@@ -297,8 +292,9 @@ impl<'a> Lowerer<'a> {
         let innermost = |kind| self.exits.iter().rfind(|exit| exit.kind == kind);
         let exit = match label {
             Some(label) => self.exits.iter().rfind(|exit| exit.label == Some(&label.text)),
-            None => innermost(ExitKind::Loop).or(innermost(ExitKind::Broken)),
+            None => innermost(ExitKind::Loop),
         };
+        let exit = exit.or(innermost(ExitKind::Broken));
         let kind = match (exit, label) {
             (None, Some(label)) => {
                 let labels = self.exits.iter().filter_map(|exit| exit.label);

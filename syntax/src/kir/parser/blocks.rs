@@ -4,14 +4,14 @@
 use std::iter::Peekable;
 
 use super::{Opening, Piece, PieceKind};
-use crate::kir::tree::{Block, Statement, StatementKind};
+use crate::kir::tree::{Block, Remnant, Statement, StatementKind};
 use crate::{MAX_DEPTH, Problem, ProblemCode, Span};
 
 impl Piece {
     pub(super) fn opening(&mut self) -> Option<&mut Opening> {
         match &mut self.kind {
             PieceKind::Statement(_, opening) | PieceKind::Else(_, opening) => Some(opening),
-            PieceKind::Close => None,
+            PieceKind::Close | PieceKind::DoubtfulClose => None,
         }
     }
 
@@ -26,13 +26,21 @@ impl Piece {
         matches!(self.kind, PieceKind::Close)
     }
 
+    /// Whether it has no meaning outside a kernel.
+    fn needs_kernel(&self) -> bool {
+        use StatementKind::{Broken, Constant, Kernel, Target};
+        matches!(&self.kind, PieceKind::Statement(statement, _)
+            if !matches!(statement.kind, Broken(_) | Constant(_) | Kernel(_) | Target(_)))
+    }
+
     fn close_at(offset: usize) -> Self {
         Self { kind: PieceKind::Close, indent: None, span: Span::new(offset, offset) }
     }
 }
 
 pub(super) fn nest(mut pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Statement> {
-    settle_doubts(&mut pieces);
+    settle_openings(&mut pieces);
+    settle_closes(&mut pieces);
     let pieces = balance(pieces, problems).into_iter().peekable();
     Nester { pieces, problems }.block(0).statements
 }
@@ -42,26 +50,37 @@ fn surplus(pieces: &[Piece]) -> isize {
     pieces.iter().map(|piece| isize::from(piece.opens()) - isize::from(piece.closes())).sum()
 }
 
-/// A broken line opens a block if a closing brace is left over for it, or if it heads a kernel.
-fn settle_doubts(pieces: &mut [Piece]) {
+/// A broken line closes a block only if one would otherwise stay open.
+fn settle_closes(pieces: &mut Vec<Piece>) {
+    let mut unclosed = surplus(pieces);
+    pieces.retain_mut(|piece| {
+        if !matches!(piece.kind, PieceKind::DoubtfulClose) {
+            return true;
+        }
+        piece.kind = PieceKind::Close;
+        unclosed -= 1;
+        unclosed >= 0
+    });
+}
+
+/// A broken header opens a block if an indented body follows, or a closing brace is left for it.
+fn settle_openings(pieces: &mut [Piece]) {
     let mut spare_closes = -surplus(pieces);
     for trust_indentation in [true, false] {
         let mut indent = 0;
         for index in 0..pieces.len() {
             indent = pieces[index].indent.unwrap_or(indent);
             let next = pieces.get(index + 1);
-            let has_body = next.is_some_and(|next| {
-                next.indent > Some(indent) || next.closes() && next.indent == Some(indent)
-            });
-            let is_kernel = matches!(
-                pieces[index].kind,
-                PieceKind::Statement(Statement { kind: StatementKind::Kernel(_), .. }, _)
-            );
-            let opens = match trust_indentation {
-                true => has_body && (is_kernel || spare_closes > 0),
-                false => spare_closes > 0,
+            let has_body = next.is_some_and(|next| next.indent > Some(indent));
+            let is_closed = next.is_some_and(|next| next.closes() && next.indent == Some(indent));
+            let has_close = spare_closes > 0 && (has_body || is_closed || !trust_indentation);
+            let Some(opening) = pieces[index].opening() else { continue };
+            let opens = match opening {
+                Opening::Doubtful => has_body || has_close,
+                Opening::Stray => has_close,
+                Opening::None | Opening::Brace => false,
             };
-            if opens && let Some(opening @ Opening::Doubtful) = pieces[index].opening() {
+            if opens {
                 *opening = Opening::Brace;
                 spare_closes -= 1;
             }
@@ -75,13 +94,20 @@ fn balance(pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Piece> {
     let mut balanced: Vec<Piece> = Vec::with_capacity(pieces.len());
     let mut open: Vec<(usize, Span)> = Vec::new();
     let mut indent = 0;
-    for piece in pieces {
+    // Statements outside any kernel are reported as such, which explains the `}` that ends them.
+    let mut is_astray = false;
+    let mut pieces = pieces.into_iter().peekable();
+    while let Some(piece) = pieces.next() {
+        is_astray |= open.is_empty() && piece.needs_kernel();
         if let Some(line_indent) = piece.indent {
+            let is_outdented = line_indent < indent;
             indent = line_indent;
             let is_outside = |header: usize| indent < header || indent == header && !piece.closes();
-            // A kernel's body need not be indented, so only inner blocks are closed this way.
+            // A kernel's body need not be indented, so it takes more to end the outermost block.
+            let leaves_kernel = is_outdented && !piece.needs_kernel();
             while surplus > 0
-                && let [_, .., (header_indent, header)] = open[..]
+                && let Some(&(header_indent, header)) = open.last()
+                && (open.len() > 1 || leaves_kernel)
                 && is_outside(header_indent)
             {
                 open.pop();
@@ -90,15 +116,17 @@ fn balance(pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Piece> {
             }
         }
         if piece.closes() {
-            let is_too_deep =
-                |&(header, _): &(usize, Span)| surplus < 0 && piece.indent > Some(header);
-            if open.last().is_none_or(is_too_deep) {
+            let cuts_kernel_short =
+                open.len() == 1 && pieces.peek().is_some_and(Piece::needs_kernel);
+            let is_extra = |&(header, _): &(usize, Span)| {
+                surplus < 0 && (indent > header || cuts_kernel_short)
+            };
+            if open.last().is_none_or(is_extra) {
                 surplus += 1;
-                problems.push(Problem::new(
-                    ProblemCode::Syntax,
-                    piece.span,
-                    "this `}` closes nothing",
-                ));
+                if !std::mem::take(&mut is_astray) {
+                    let message = "this `}` closes nothing";
+                    problems.push(Problem::new(ProblemCode::Syntax, piece.span, message));
+                }
                 continue;
             }
             open.pop();
@@ -130,12 +158,12 @@ impl Nester<'_> {
         while let Some(piece) = self.pieces.next() {
             block.end = piece.span.end;
             let (statement, opening) = match piece.kind {
-                PieceKind::Close => break,
+                PieceKind::Close | PieceKind::DoubtfulClose => break,
                 PieceKind::Statement(statement, opening) => (statement, opening),
                 PieceKind::Else(_, opening) => {
                     let message = "this `else` follows no `if` block";
                     self.problems.push(Problem::new(ProblemCode::Syntax, piece.span, message));
-                    let kind = StatementKind::Broken(Vec::new());
+                    let kind = StatementKind::Broken(Remnant::default());
                     let span = piece.span;
                     (Statement { kind, span, label: None, body: None, otherwise: None }, opening)
                 }
@@ -147,6 +175,11 @@ impl Nester<'_> {
 
     /// Gives `statement` its block and its `else`.
     fn complete(&mut self, mut statement: Statement, opening: Opening, depth: usize) -> Statement {
+        if let (Opening::Doubtful, StatementKind::Broken(remnant)) = (opening, &mut statement.kind)
+        {
+            // A header without a block has nowhere for its counter to be used.
+            remnant.unfinished = None;
+        }
         if opening != Opening::Brace {
             return statement;
         }
@@ -154,7 +187,7 @@ impl Nester<'_> {
             let message = format!("blocks nest over the limit of {MAX_DEPTH} deep here");
             self.problems.push(Problem::new(ProblemCode::LimitExceeded, statement.span, message));
             self.skip_blocks();
-            return Statement { kind: StatementKind::Broken(Vec::new()), ..statement };
+            return Statement { kind: StatementKind::Broken(Remnant::default()), ..statement };
         }
         statement.body = Some(self.block(depth + 1));
         if matches!(statement.kind, StatementKind::If(_) | StatementKind::Broken(_))

@@ -9,19 +9,36 @@ use crate::kir::tree::{
 use crate::problem::Checked;
 use crate::suggest;
 
-const BARE_ATTRIBUTES: [&str; 4] = ["read", "write", "read_write", "clamped"];
+const BARE_ATTRIBUTES: [&str; 5] = ["read", "write", "read_write", "clamped", "unchecked"];
 const VALUED_ATTRIBUTES: [&str; 4] = ["align", "slot", "named", "vyre_type"];
 
 impl Cursor<'_> {
     /// Fills `header` as it goes, so that a kernel with a broken header keeps what came before.
     pub(super) fn kernel_header(&mut self, header: &mut KernelHeader) -> Checked<()> {
-        if self.text() == "workgroup" && self.kind(1) == Some(TokenKind::OpenParenthesis) {
-            return Err(self.error("expected the kernel's name before `workgroup`"));
+        let is_unnamed =
+            self.text() == "workgroup" && self.kind(1) == Some(TokenKind::OpenParenthesis);
+        let mut slip = None;
+        if is_unnamed {
+            slip = Some(self.error("expected the kernel's name before `workgroup`"));
+        } else if self.at(TokenKind::QuotedName) {
+            header.name = Some(self.quoted()?);
+        } else {
+            header.name = Some(self.word("the kernel's name")?);
         }
-        header.name = Some(self.name("the kernel's name")?);
         if !self.eat_word("workgroup") {
-            return Err(self.expected("`workgroup(...)`"));
+            let problem = self.expected("`workgroup(...)`");
+            if suggest::nearest(self.text(), ["workgroup"]).is_none() {
+                return Err(problem);
+            }
+            self.position += 1;
+            slip = Some(problem);
         }
+        // After a slip the extents are still read, so that the kernel can be audited.
+        let rest = self.launch(header);
+        slip.map_or(rest, Err)
+    }
+
+    fn launch(&mut self, header: &mut KernelHeader) -> Checked<()> {
         header.workgroup = Some(self.launch_extents()?);
         if self.eat_word("grid") {
             header.grid = Some(self.launch_extents()?);
@@ -84,7 +101,7 @@ impl Cursor<'_> {
             let word = self.text();
             let takes_value = VALUED_ATTRIBUTES.contains(&word);
             if !takes_value && !BARE_ATTRIBUTES.contains(&word) {
-                let choices = [BARE_ATTRIBUTES, VALUED_ATTRIBUTES].concat();
+                let choices = [&BARE_ATTRIBUTES[..], &VALUED_ATTRIBUTES].concat();
                 return Err(self.error(suggest::unknown_choice("attribute", word, &choices)));
             }
             let attribute = self.take();

@@ -56,6 +56,9 @@ impl Cursor<'_> {
             Some(TokenKind::Percent) if self.at_value() => ExpressionKind::Name(self.value_name()?),
             Some(TokenKind::Number) => {
                 let number = parse_number(self.text()).map_err(|message| self.error(message))?;
+                number
+                    .check_suffix()
+                    .map_err(|message| Problem::new(ProblemCode::TypeMismatch, start, message))?;
                 self.position += 1;
                 ExpressionKind::Number(number)
             }

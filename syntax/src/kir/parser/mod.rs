@@ -7,6 +7,7 @@ mod blocks;
 mod cursor;
 mod declarations;
 mod expressions;
+mod recovery;
 mod statements;
 
 use super::lexer::{Token, TokenKind, tokenize};
@@ -27,14 +28,18 @@ enum PieceKind {
     /// `else`, with the `if` that follows it, if one does.
     Else(Option<Statement>, Opening),
     Close,
+    /// A `}` that ends a broken line, and may be a slip for `]` or `)`.
+    DoubtfulClose,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Opening {
     None,
     Brace,
-    /// A broken line that may have lost its brace.
+    /// A broken header that may have lost its brace.
     Doubtful,
+    /// A brace at the end of a broken line that does not look like a header.
+    Stray,
 }
 
 pub(super) fn parse(text: &str) -> SyntaxTree {

@@ -1,15 +1,17 @@
-//! One line: its statements, its braces, and recovery when it is broken.
+//! One line: its statements and its braces.
 
 use strum::VariantNames;
 
 use super::cursor::Cursor;
 use super::{Opening, Piece, PieceKind};
 use crate::kir::lexer::TokenKind;
-use crate::kir::tree::{Instruction, KernelHeader, Mnemonic, Name, Statement, StatementKind};
+use crate::kir::tree::{
+    Instruction, KernelHeader, Mnemonic, Name, Remnant, Statement, StatementKind,
+};
 use crate::problem::Checked;
 use crate::{Problem, suggest};
 
-const BLOCK_KEYWORDS: [&str; 8] =
+pub(super) const BLOCK_KEYWORDS: [&str; 8] =
     ["kernel", "if", "else", "for", "while", "loop", "block", "region"];
 const LINE_KEYWORDS: [&str; 11] = [
     "target", "const", "param", "var", "global", "constant", "shared", "uniform", "scratch",
@@ -19,11 +21,14 @@ const LINE_KEYWORDS: [&str; 11] = [
 impl Cursor<'_> {
     pub(super) fn line(&mut self, pieces: &mut Vec<Piece>) {
         let mut opened_here = 0usize;
+        let earlier_problems = self.tree.problems.len();
         while self.kind(0).is_some() {
             let start = self.span();
             if self.eat(TokenKind::CloseBrace) {
+                let is_doubtful = opened_here == 0 && self.tree.problems.len() > earlier_problems;
+                let kind = if is_doubtful { PieceKind::DoubtfulClose } else { PieceKind::Close };
                 opened_here = opened_here.saturating_sub(1);
-                pieces.push(Piece { kind: PieceKind::Close, indent: None, span: start });
+                pieces.push(Piece { kind, indent: None, span: start });
                 continue;
             }
             if self.at(TokenKind::OpenBrace) && adopt_brace(pieces) {
@@ -53,7 +58,7 @@ impl Cursor<'_> {
     ) -> (Statement, Opening) {
         let (first, start) = (self.position, self.span());
         let mut statement = Statement {
-            kind: StatementKind::Broken(Vec::new()),
+            kind: StatementKind::Broken(Remnant::default()),
             span: start,
             label: None,
             body: None,
@@ -67,11 +72,12 @@ impl Cursor<'_> {
         let opening = parsed.unwrap_or_else(|problem| {
             self.tree.problems.push(problem);
             self.position = first;
-            let is_header = after_else
-                || statement.label.is_some()
-                || suggest::nearest(self.text(), BLOCK_KEYWORDS).is_some();
+            // Only an `else` follows a `}` on its line.
+            let after_close = first > 0 && self.tokens[first - 1].kind == TokenKind::CloseBrace;
+            self.skip_stray_characters();
+            let is_header = after_else || after_close || self.resembles_header();
             if !matches!(statement.kind, StatementKind::Kernel(_)) {
-                statement.kind = StatementKind::Broken(self.likely_definitions());
+                statement.kind = StatementKind::Broken(self.remnant());
             }
             self.position = first;
             self.skip_broken(is_header, opened_here)
@@ -199,7 +205,7 @@ impl Cursor<'_> {
         let keywords = [&BLOCK_KEYWORDS, &LINE_KEYWORDS[..], Mnemonic::VARIANTS].concat();
         match suggest::nearest(word, keywords.iter().copied()) {
             Some(_) => self.error(suggest::unknown("statement", word, keywords)),
-            None => self.expected("a statement"),
+            None => self.expected("a statement such as `%x = ...`, `store` or `if`"),
         }
     }
 
@@ -251,59 +257,6 @@ impl Cursor<'_> {
             operands.push(self.expression()?);
         }
         Ok(StatementKind::Instruction(Instruction { results, mnemonic, span, modifiers, operands }))
-    }
-
-    /// The names that the broken statement here was probably meant to define or assign. Uses of
-    /// them are then not reported as well.
-    fn likely_definitions(&mut self) -> Vec<Name> {
-        let mut names = Vec::new();
-        if self.optional_label().is_some() {
-            self.eat(TokenKind::Colon);
-        }
-        let first = self.text();
-        if let Ok(name) = self.name("") {
-            let declares = matches!(self.kind(1), Some(TokenKind::Colon | TokenKind::Equals))
-                || LINE_KEYWORDS.contains(&first);
-            if declares && let Ok(declared) = self.name("") {
-                return vec![declared];
-            }
-            if self.at(TokenKind::Equals) || self.kind(1) == Some(TokenKind::Equals) {
-                let as_value = Name { text: format!("%{}", name.text), span: name.span };
-                return vec![name, as_value];
-            }
-            if first == "for"
-                && let Ok(counter) = self.word("")
-            {
-                let as_value = Name { text: format!("%{}", counter.text), span: counter.span };
-                return vec![counter, as_value];
-            }
-        }
-        while let Ok(name) = self.value_name() {
-            names.push(name);
-            self.eat(TokenKind::Comma);
-        }
-        names
-    }
-
-    /// Skips the rest of a broken line, but not the brace of a block that was opened on it.
-    fn skip_broken(&mut self, is_header: bool, opened_here: usize) -> Opening {
-        let mut unclosed = 0usize;
-        while let Some(kind) = self.kind(0) {
-            match kind {
-                TokenKind::OpenBrace => unclosed += 1,
-                TokenKind::CloseBrace if unclosed > 0 => unclosed -= 1,
-                TokenKind::CloseBrace if opened_here > 0 => break,
-                _ => {}
-            }
-            self.position += 1;
-        }
-        let ends_in_brace = self.tokens[self.position - 1].kind == TokenKind::OpenBrace;
-        match (is_header, unclosed > 0) {
-            (true, true) => Opening::Brace,
-            (true, false) => Opening::Doubtful,
-            (false, _) if ends_in_brace => Opening::Doubtful,
-            (false, _) => Opening::None,
-        }
     }
 }
 

@@ -64,10 +64,16 @@ impl Printer<'_> {
                     self.peers([*then, *otherwise], suffix).join(", ")
                 )
             }
-            OpKind::Cast(operand) if matches!(ty, Type::U32 | Type::F32) => {
-                format!("{ty}({})", free(operand))
+            // These casts lend their type to the plain numbers under them.
+            OpKind::Cast(operand)
+                if matches!(
+                    ty.scalar(),
+                    Some(Scalar::I32 | Scalar::U64 | Scalar::I64 | Scalar::F64)
+                ) =>
+            {
+                format!("{ty}({})", self.operand(*operand, Suffix::Always))
             }
-            OpKind::Cast(operand) => format!("{ty}({})", self.operand(*operand, Suffix::Always)),
+            OpKind::Cast(operand) => format!("{ty}({})", free(operand)),
             OpKind::Bitcast(operand) => format!("bitcast({ty}, {})", free(operand)),
             OpKind::Subgroup { op, value, lane } => {
                 format!(

@@ -62,22 +62,20 @@ impl Printer<'_> {
             );
             lines.push(line);
         }
-        for (index, name) in self.names.bindings.iter().enumerate() {
-            lines.push(buffer(
-                &descriptor.bindings[index],
-                name,
-                &descriptor.bindings.raw[..index],
-            ));
-        }
-        for (id, variable) in descriptor.variables.iter_enumerated() {
-            if self.plan.declarations[id].is_none() {
-                let zero = literal(0, variable.ty, Suffix::UnlessDefault);
-                lines.push(format!("var {} = {zero}", self.names.variables[id]));
-            }
+        for (id, name) in self.names.bindings.iter_enumerated() {
+            let earlier = &descriptor.bindings.raw[..id.index()];
+            let is_unchecked = self.plan.unchecked.contains(&id);
+            lines.push(buffer(&descriptor.bindings[id], name, earlier, is_unchecked));
         }
         lines.iter().for_each(|line| self.line(line));
         if !lines.is_empty() {
             self.text.push('\n');
+        }
+        for (id, variable) in descriptor.variables.iter_enumerated() {
+            if self.plan.declarations[id].is_none() {
+                let zero = literal(0, variable.ty, Suffix::UnlessDefault);
+                self.line(format!("var {} = {zero}", self.names.variables[id]));
+            }
         }
     }
 
@@ -98,7 +96,7 @@ impl Printer<'_> {
     }
 
     fn label(&self, op: OpId) -> Option<String> {
-        self.plan.labelled.contains(&op).then(|| format!("'exit_{}", op.index()))
+        self.plan.labels.get(&op).map(|number| format!("'exit_{number}"))
     }
 
     fn enclosed(&mut self, op: OpId, header: String, ops: &[OpId]) {
@@ -200,13 +198,14 @@ impl Printer<'_> {
     }
 }
 
-fn buffer(binding: &Binding, name: &str, earlier: &[Binding]) -> String {
+fn buffer(binding: &Binding, name: &str, earlier: &[Binding], is_unchecked: bool) -> String {
     let rows = binding.rows.map(|rows| rows.to_string()).unwrap_or_default();
     let mut line = format!("{} {name}: {}[{rows}]", binding.space, binding.element);
     line.extend(binding.inner_extents.iter().map(|extent| format!("[{extent}]")));
     let attributes = [
         (binding.visibility != binding.space.default_visibility())
             .then(|| binding.visibility.to_string()),
+        is_unchecked.then(|| "unchecked".into()),
         binding.clamped.then(|| "clamped".into()),
         binding.alignment.map(|alignment| format!("align {alignment}")),
         (binding.slot != Binding::next_slot(earlier, binding.space))

@@ -1,9 +1,12 @@
 //! Decides which ops get a line of their own, and where variables are declared.
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::descriptor::{BlockId, KernelDescriptor, Mystery, OpId, OpKind, ValueId, VariableId};
+use crate::descriptor::{
+    BindingId, BlockId, KernelDescriptor, Mystery, OpId, OpKind, ValueId, VariableId,
+};
+use crate::kir::lower::{Direction, why_forbidden};
 
 /// An expression is cut into named values beyond this many operators, to keep lines readable.
 const MAX_INLINED_OPERATORS: usize = 8;
@@ -13,8 +16,10 @@ pub(super) struct Plan {
     pub hidden: IndexVec<OpId, bool>,
     /// The write that declares each variable. Without one it is declared at the top.
     pub declarations: IndexVec<VariableId, Option<OpId>>,
-    /// Loops and blocks that a plain `break` or `continue` would not reach.
-    pub labelled: FxHashSet<OpId>,
+    /// Loops and blocks that a plain `break` or `continue` would not reach, numbered from 1.
+    pub labels: FxHashMap<OpId, usize>,
+    /// Buffers that the kernel uses against their access mode, which vyre does not enforce.
+    pub unchecked: FxHashSet<BindingId>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +51,8 @@ impl Plan {
             plan: Plan {
                 hidden: index_vec![false; descriptor.ops.len()],
                 declarations: index_vec![None; variables],
-                labelled: FxHashSet::default(),
+                labels: FxHashMap::default(),
+                unchecked: FxHashSet::default(),
             },
             usage: index_vec![Usage::default(); descriptor.values.len()],
             block_of: index_vec![KernelDescriptor::ENTRY; descriptor.ops.len()],
@@ -82,6 +88,14 @@ impl Survey<'_> {
             self.plan.hidden[op] = true;
             return;
         }
+        for (index, access) in kind.accesses().into_iter().enumerate() {
+            // A copy's second access is its source.
+            let reads = index > 0 || matches!(kind, OpKind::Load(_) | OpKind::LoadMatrix { .. });
+            let direction = if reads { Direction::Read } else { Direction::Write };
+            if why_forbidden(&descriptor.bindings[access.binding], direction).is_some() {
+                self.plan.unchecked.insert(access.binding);
+            }
+        }
         for operand in kind.operands() {
             let source = descriptor.values[operand].op;
             let can_move = match descriptor.ops[source].kind {
@@ -106,7 +120,8 @@ impl Survey<'_> {
             OpKind::Break(target) | OpKind::Continue(target)
                 if self.open_loops.last() != Some(&target) =>
             {
-                self.plan.labelled.insert(target);
+                let number = self.plan.labels.len() + 1;
+                self.plan.labels.entry(target).or_insert(number);
             }
             OpKind::For { body, .. } | OpKind::Loop(body) => {
                 // A later iteration sees the writes of an earlier one.

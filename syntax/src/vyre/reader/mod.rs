@@ -72,7 +72,9 @@ fn parse<'a, T: Deserialize<'a>>(text: &str, part: &'a str) -> Checked<T> {
             Some((brief, choices)) if choices.len() > 120 => brief,
             _ => cause,
         };
-        let span = span_of(text, &part[start..start + length]);
+        // A binding or an op that is well-formed JSON is underlined whole, as for its other faults.
+        let is_whole_file = part.len() == text.trim_start_matches('\u{feff}').len();
+        let span = span_of(text, if is_whole_file { &part[start..start + length] } else { part });
         Problem::new(
             ProblemCode::InvalidDescriptor,
             span,

@@ -72,7 +72,8 @@ impl Reader<'_> {
 
     fn fixed<const N: usize>(&self, operands: &[u32]) -> Checked<[u32; N]> {
         operands.try_into().map_err(|_| {
-            self.invalid(format!("this op takes {N} operands, not {}", operands.len()))
+            let noun = if N == 1 { "operand" } else { "operands" };
+            self.invalid(format!("this op takes {N} {noun}, not {}", operands.len()))
         })
     }
 
