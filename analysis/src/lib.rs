@@ -1,3 +1,28 @@
 //! What a kernel's memory accesses cost, and how to make them cheaper.
+//!
+//! [`audit`] works on one descriptor. [`Document`] follows a source text through edits and answers
+//! an editor's questions with byte ranges. This crate knows nothing of LSP, files or async.
 
 pub mod reference;
+
+mod audit;
+mod cost;
+mod document;
+mod engine;
+mod fix;
+mod hover;
+mod mask;
+mod settings;
+mod target;
+mod wording;
+
+pub use audit::{
+    AccessKind, AccessReport, Anchor, Certainty, Code, Figures, Finding, KernelAudit, Note,
+    Severity, Totals, Unit, Witness, audit,
+};
+pub use cost::Cost;
+pub use document::{AuditedKernel, Diagnostic, Document, Format};
+pub use fix::Fix;
+pub use hover::Hover;
+pub use settings::Settings;
+pub use target::Target;

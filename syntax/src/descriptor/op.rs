@@ -227,6 +227,15 @@ impl OpKind {
         }
     }
 
+    /// The buffer that the op may change.
+    pub fn written_binding(&self) -> Option<BindingId> {
+        match self {
+            Self::Load(_) | Self::LoadMatrix { .. } => None,
+            Self::BulkCopy { destination, .. } => Some(*destination),
+            _ => self.accesses().first().map(|access| access.binding),
+        }
+    }
+
     /// The blocks directly within the op.
     pub fn blocks(&self) -> SmallVec<[BlockId; 2]> {
         match *self {

@@ -1,0 +1,117 @@
+//! Audits one kernel: the figures of each access, and the findings of each rule.
+
+mod certainty;
+mod evidence;
+mod model;
+mod naming;
+mod report;
+mod rules;
+mod shifts;
+mod tally;
+
+use warpsight_syntax::descriptor::{Access, Binding, BindingId, KernelDescriptor, OpId, OpKind};
+
+use crate::Target;
+use crate::engine::search::Budget;
+use crate::engine::term::Terms;
+use crate::engine::trace::{Site, Trace};
+pub use report::{
+    AccessKind, AccessReport, Anchor, Certainty, Code, Figures, Finding, KernelAudit, Note,
+    Severity, Totals, Unit, Witness,
+};
+pub(crate) use rules::shared_bytes;
+
+/// What every step of one audit needs.
+struct Context<'a> {
+    descriptor: &'a KernelDescriptor,
+    target: Target,
+    terms: Terms,
+    budget: Budget,
+}
+
+/// One access of an op, with the sites that reach it.
+struct Subject<'a> {
+    op: OpId,
+    kind: &'a OpKind,
+    /// Which of the op's accesses it is.
+    position: usize,
+    access: &'a Access,
+    binding: &'a Binding,
+    sites: &'a [Site],
+}
+
+pub fn audit(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
+    audit_only(descriptor, target, None)
+}
+
+/// With a binding for `only`, leaves out the barriers and the accesses to other buffers.
+pub(crate) fn audit_only(
+    descriptor: &KernelDescriptor,
+    target: Target,
+    only: Option<BindingId>,
+) -> KernelAudit {
+    let Trace { terms, sites } = Trace::new(descriptor, target.warp_size);
+    let mut context = Context { descriptor, target, terms, budget: Budget::default() };
+    let mut audit = KernelAudit { target, accesses: Vec::new(), findings: Vec::new() };
+    let mut barriers = Vec::new();
+    let is_wanted = |binding| only.is_none_or(|only| only == binding);
+    for op in descriptor.walk(KernelDescriptor::ENTRY) {
+        let kind = &descriptor.ops[op].kind;
+        let sites = || sites.get(&op).map_or(&[][..], Vec::as_slice);
+        match *kind {
+            OpKind::Barrier(_) if only.is_none() => barriers.push((op, sites())),
+            OpKind::BulkCopy { destination, source, .. } => {
+                let bindings =
+                    [destination, source].into_iter().filter(|&binding| is_wanted(binding));
+                audit
+                    .accesses
+                    .extend(bindings.map(|binding| bulk_copy(op, binding, !sites().is_empty())));
+            }
+            _ => {}
+        }
+        for (position, access) in
+            kind.accesses().into_iter().enumerate().filter(|it| is_wanted(it.1.binding))
+        {
+            let binding = &descriptor.bindings[access.binding];
+            let subject = Subject { op, kind, position, access, binding, sites: sites() };
+            let report = certainty::judge(&mut context, &subject);
+            audit.findings.extend(rules::check_access(&mut context, &subject, &report));
+            audit.accesses.push(report);
+        }
+    }
+    audit.findings.extend(rules::check_kernel(&mut context, &barriers));
+    audit
+}
+
+fn bulk_copy(op: OpId, binding: BindingId, is_reached: bool) -> AccessReport {
+    let reason = Note::new("a bulk copy does not say which lane moves which bytes", None);
+    AccessReport {
+        op,
+        kind: AccessKind::Copy,
+        binding,
+        bytes: None,
+        certainty: if is_reached { Certainty::Unknown } else { Certainty::Unreachable },
+        figures: None,
+        notes: is_reached.then_some(reason).into_iter().collect(),
+    }
+}
+
+impl Subject<'_> {
+    fn access_kind(&self) -> AccessKind {
+        match self.kind {
+            OpKind::Load(_) | OpKind::LoadMatrix { .. } => AccessKind::Load,
+            OpKind::Atomic { .. } => AccessKind::Atomic,
+            OpKind::AsyncCopy { .. } => AccessKind::Copy,
+            _ => AccessKind::Store,
+        }
+    }
+
+    fn is_read(&self) -> bool {
+        // A copy's second access is its source.
+        self.access_kind() == AccessKind::Load || self.position == 1
+    }
+
+    fn element_bytes(&self) -> u32 {
+        self.binding.element.bytes().unwrap_or(1)
+    }
+}

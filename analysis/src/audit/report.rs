@@ -1,0 +1,235 @@
+//! The results of an audit. They refer to the descriptor by id, so they hold no text positions.
+
+use warpsight_syntax::descriptor::{BindingId, OpId, ParameterId};
+use warpsight_syntax::{SourceMap, Span};
+
+use crate::{Cost, Target};
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct KernelAudit {
+    pub target: Target,
+    /// In program order.
+    pub accesses: Vec<AccessReport>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct AccessReport {
+    pub op: OpId,
+    pub kind: AccessKind,
+    pub binding: BindingId,
+    /// Moved by each lane, if that is known.
+    pub bytes: Option<u32>,
+    pub certainty: Certainty,
+    pub figures: Option<Figures>,
+    /// What the figures assume, or why there are none.
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
+    Copy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Certainty {
+    /// The true worst case over every warp, group and iteration of the launch.
+    Exact,
+    /// Rests on something undeclared, on a sample, or on a rule that has not been measured.
+    Assumed,
+    Unknown,
+    Unreachable,
+}
+
+/// What a cost counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Unit {
+    Wavefront,
+    Sector,
+    /// The constant bank serves one at a time.
+    Address,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Figures {
+    pub unit: Unit,
+    /// The largest cost of any request.
+    pub largest: u32,
+    /// The largest slowdown of any request.
+    pub ways: u32,
+    /// The cost of the most wasteful request, which `witness` shows.
+    pub worst: Cost,
+    pub witness: Witness,
+    /// That request is a conflict-free read in which lanes share a word.
+    pub is_broadcast: bool,
+    pub totals: Option<Totals>,
+    pub(crate) grade: Grade,
+    /// Which lanes meet where, in words.
+    pub(crate) evidence: String,
+}
+
+/// How wasteful a request is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Grade {
+    Clean,
+    /// Extra sectors, but too few for a warning.
+    Slack,
+    Wasteful,
+}
+
+/// Sums over the requests of one group: the mean of a declared grid, or else group 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Totals {
+    pub requests: f64,
+    pub actual: f64,
+    pub ideal: f64,
+}
+
+/// One warp at one moment of the launch.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Witness {
+    pub group: [u32; 3],
+    pub warp: u32,
+    /// Of each enclosing loop, outermost first, counted from 0.
+    pub iterations: Vec<u64>,
+    /// The lanes concerned.
+    pub lanes: Vec<u8>,
+    /// Each of those lanes' byte offset from the buffer's aligned base. Empty for a barrier.
+    pub addresses: Vec<i64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Finding {
+    pub code: Code,
+    pub message: String,
+    pub anchor: Anchor,
+    /// The buffer that it concerns.
+    pub binding: Option<BindingId>,
+    pub witness: Option<Witness>,
+    /// The evidence in words, then any assumptions.
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    pub text: String,
+    pub anchor: Option<Anchor>,
+}
+
+/// A part of a kernel that has a span.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Anchor {
+    Kernel,
+    Op(OpId),
+    Binding(BindingId),
+    Parameter(ParameterId),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Code {
+    BankConflict,
+    Uncoalesced,
+    MisalignedAccess,
+    SameAddressStore,
+    OutOfBounds,
+    MisalignedVector,
+    DivergentBarrier,
+    SharedOverflow,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+    Hint,
+}
+
+impl Code {
+    pub fn severity(self) -> Severity {
+        if self == Self::MisalignedAccess { Severity::Hint } else { Severity::Warning }
+    }
+}
+
+impl Anchor {
+    pub(crate) fn span(self, source_map: &SourceMap) -> Span {
+        match self {
+            Self::Kernel => source_map.name,
+            Self::Op(op) => source_map.ops[op],
+            Self::Binding(binding) => source_map.bindings[binding].declaration,
+            Self::Parameter(parameter) => source_map.parameters[parameter],
+        }
+    }
+}
+
+impl Note {
+    pub(crate) fn new(text: impl Into<String>, anchor: impl Into<Option<Anchor>>) -> Self {
+        Self { text: text.into(), anchor: anchor.into() }
+    }
+}
+
+impl Figures {
+    /// The verdict in one line, as hovers and findings both give it.
+    pub(crate) fn headline(&self) -> String {
+        let Cost { actual, ideal } = self.worst;
+        let cost = crate::wording::count(actual, self.unit.into());
+        let efficiency = (100.0 * self.worst.efficiency()).round();
+        match (self.unit, self.grade) {
+            (Unit::Wavefront, _) if actual > ideal => {
+                format!("{}-way bank conflict: {cost}, ideal {ideal}", self.worst.ways())
+            }
+            (Unit::Wavefront, _) if self.is_broadcast => format!("conflict-free broadcast: {cost}"),
+            (Unit::Wavefront, _) => format!("conflict-free: {cost}"),
+            (Unit::Address, _) => format!("constant bank: {cost}, served one at a time"),
+            (Unit::Sector, grade) => {
+                let verdict = match grade {
+                    Grade::Wasteful => "uncoalesced access",
+                    _ if actual > ideal => "extra sectors",
+                    _ => "coalesced",
+                };
+                format!("{verdict}: {cost}, ideal {ideal}, {efficiency}% efficient")
+            }
+        }
+    }
+
+    /// The class of a bank conflict.
+    pub fn conflict_class(&self) -> Option<&'static str> {
+        match (self.unit, self.ways) {
+            (Unit::Wavefront, 2..=4) => Some("mild"),
+            (Unit::Wavefront, 5..=15) => Some("severe"),
+            (Unit::Wavefront, 16..) => Some("critical"),
+            _ => None,
+        }
+    }
+}
+
+impl Witness {
+    /// "warp 1 of group 3, iteration 2"
+    pub(crate) fn moment(&self) -> String {
+        let group = match self.group {
+            [x, 0, 0] => x.to_string(),
+            [x, y, z] => format!("({x}, {y}, {z})"),
+        };
+        let iterations: Vec<String> = self.iterations.iter().map(u64::to_string).collect();
+        let iteration = match &iterations[..] {
+            [] => String::new(),
+            [only] => format!(", iteration {only}"),
+            nested => format!(", iteration ({})", nested.join(", ")),
+        };
+        format!("warp {} of group {group}{iteration}", self.warp)
+    }
+}

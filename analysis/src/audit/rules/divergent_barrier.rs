@@ -1,0 +1,98 @@
+//! `divergent-barrier`: some threads of a group wait at a barrier that others do not reach.
+
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::OpId;
+
+use super::is_guessed;
+use crate::audit::{Anchor, Code, Context, Finding, Note, Witness, evidence};
+use crate::engine::cell::Cell;
+use crate::engine::scenario::Scenario;
+use crate::engine::search::{Query, Verdict, View, search};
+use crate::engine::term::Traits;
+use crate::engine::trace::{Guard, Site};
+use crate::mask::{self, Mask};
+
+/// How many cells of each outcome are kept, to compare other warps with.
+const REMEMBERED_CELLS: usize = 256;
+
+pub(super) fn check(context: &mut Context<'_>, barriers: &[(OpId, &[Site])]) -> Vec<Finding> {
+    // Barriers under one guard have one cause, so only the first is reported.
+    let mut seen: FxHashSet<&Guard> = FxHashSet::default();
+    let mut findings = Vec::new();
+    for &(op, sites) in barriers {
+        let fresh: Vec<&Site> = sites.iter().filter(|site| seen.insert(&site.guard)).collect();
+        if let Some((witness, absent)) =
+            fresh.iter().find_map(|site| diverge(context, site, fresh.len()))
+        {
+            let evidence =
+                format!("in {}: {} will not arrive", witness.moment(), mask::describe(absent));
+            findings.push(Finding {
+                code: Code::DivergentBarrier,
+                message: "only some threads of the group reach this barrier".into(),
+                anchor: Anchor::Op(op),
+                binding: None,
+                witness: Some(witness),
+                notes: vec![Note::new(evidence, None)],
+            });
+        }
+    }
+    findings
+}
+
+/// A warp with lanes that surely stay away while some thread of their group surely arrives.
+fn diverge(context: &mut Context<'_>, site: &Site, siblings: usize) -> Option<(Witness, Mask)> {
+    let arrives = context.terms.all(site.guard.parts());
+    let terms = &context.terms;
+    if !terms.has(arrives, Traits::THREADED) || is_guessed(terms, &site.guard, &[]) {
+        return None;
+    }
+    // The cells in which some lanes of a warp arrive, and those in which some stay away.
+    let mut arrivals: Vec<Cell> = Vec::new();
+    let mut absences: Vec<(Cell, usize, Mask)> = Vec::new();
+    let mut found = None;
+    let query = Query {
+        terms,
+        guard: &Guard::always(),
+        watched: &[arrives],
+        scenario: Scenario::Certain,
+        siblings,
+    };
+    search(&query, &mut context.budget, &mut |view: &View<'_>| {
+        let value = view.watched(0);
+        let sure = view.active & !value.moving & !value.unknown;
+        let (present, absent) = (sure & value.truth(), sure & !value.truth());
+        let here = (absent != 0).then(|| (view.cell.clone(), view.warp, absent));
+        if present != 0 {
+            arrivals.push(view.cell.clone());
+        }
+        let against_arrivals =
+            here.iter().flat_map(|absence| arrivals.iter().map(move |cell| (cell, absence)));
+        let against_absences =
+            absences.iter().filter(|_| present != 0).map(|absence| (view.cell, absence));
+        found = against_arrivals.chain(against_absences).find_map(
+            |(arrival, (absence, warp, lanes))| {
+                let mut point = view.point_at(&common_corner(arrival, absence)?);
+                point.warp = *warp;
+                Some((evidence::witness(site, &point, *lanes, None), *lanes))
+            },
+        );
+        absences.extend(here);
+        arrivals.truncate(REMEMBERED_CELLS);
+        absences.truncate(REMEMBERED_CELLS);
+        match view.frame().enumerate(&value.motion) {
+            _ if found.is_some() => Verdict::Stop,
+            Some(split) => Verdict::Split(split),
+            None => Verdict::Settled,
+        }
+    });
+    found
+}
+
+/// A point that lies in both cells, if one of their first values along each axis makes one.
+fn common_corner(a: &Cell, b: &Cell) -> Option<Vec<u64>> {
+    let corner = a
+        .iter()
+        .zip(b)
+        .map(|(a, b)| Some(a.first.max(b.first)).filter(|&it| a.contains(it) && b.contains(it)));
+    corner.collect()
+}

@@ -1,0 +1,79 @@
+//! `same-address-store`: lanes of one warp store different values to one address, and which of
+//! them stays is not defined.
+
+use warpsight_syntax::descriptor::{OpKind, Space};
+
+use super::is_guessed;
+use crate::audit::{Code, Context, Finding, Subject};
+use crate::engine::scenario::Scenario;
+use crate::engine::search::{Query, Verdict, View, search};
+use crate::engine::term::{TermId, Traits};
+use crate::mask::{Mask, lanes_of};
+use crate::wording::code;
+
+pub(super) fn check(context: &mut Context<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    if !matches!(subject.kind, OpKind::Store(..)) || subject.binding.space == Space::Scratch {
+        return None;
+    }
+    let terms = &context.terms;
+    let witness = subject.sites.iter().find_map(|site| {
+        let can_differ = |&value: &TermId| {
+            terms.has(value, Traits::VARYING) && !terms.has(value, Traits::OPAQUE_DATA)
+        };
+        let mut watched = vec![site.places[0].index];
+        watched.extend(site.stored.iter().copied().filter(can_differ));
+        if watched.len() == 1 || is_guessed(terms, &site.guard, &watched) {
+            return None;
+        }
+        let (mut witness, siblings) = (None, subject.sites.len());
+        let query = Query {
+            terms,
+            guard: &site.guard,
+            watched: &watched,
+            scenario: Scenario::Certain,
+            siblings,
+        };
+        search(
+            &query,
+            &mut context.budget,
+            &mut |view: &View<'_>| match clash(view, watched.len()) {
+                Ok(lanes) => {
+                    witness = Some(subject.witness(site, view, lanes));
+                    Verdict::Stop
+                }
+                Err(verdict) => verdict,
+            },
+        );
+        witness
+    })?;
+    let message =
+        format!("lanes store different values to one address of {}", code(&subject.binding.name));
+    let evidence = format!(
+        "lanes {} and {} both store to byte {}, and either value may stay",
+        witness.lanes[0], witness.lanes[1], witness.addresses[0]
+    );
+    Some(subject.finding(Code::SameAddressStore, message, witness, &evidence))
+}
+
+/// Two lanes with one index and different values throughout the cell.
+fn clash(view: &View<'_>, watched: usize) -> Result<Mask, Verdict> {
+    let settled = |stage: usize| {
+        let value = view.watched(stage);
+        match view.frame().enumerate(&value.motion) {
+            Some(split) if !value.motion.is_together() => Err(Verdict::Split(split)),
+            _ => Ok(value),
+        }
+    };
+    let index = settled(0)?;
+    let mut lanes: Vec<usize> = lanes_of(view.active & !view.doubtful & !index.unknown).collect();
+    lanes.sort_by_key(|&lane| index.at(lane));
+    for pair in lanes.windows(2).filter(|pair| index.at(pair[0]) == index.at(pair[1])) {
+        for stage in 1..watched {
+            let value = settled(stage)?;
+            if value.at(pair[0]) != value.at(pair[1]) {
+                return Ok(1 << pair[0] | 1 << pair[1]);
+            }
+        }
+    }
+    Err(Verdict::Settled)
+}

@@ -1,0 +1,54 @@
+//! The few shifts of an address that stand for a whole cell, since costs repeat with a short period.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::engine::cell::Progression;
+use crate::engine::lanes::Slopes;
+use crate::engine::search::View;
+use crate::engine::term::{Origin, Symbol};
+
+/// The points of a cell that shift an address alike, modulo the period.
+#[derive(Clone)]
+pub(super) struct Shift {
+    /// The shift at one of those points, in elements.
+    pub elements: u64,
+    /// That point's index along each axis.
+    pub indices: SmallVec<[u64; 4]>,
+    /// How many requests one group makes at those points.
+    pub weight: f64,
+}
+
+/// `period` is in elements, and is a power of two.
+pub(super) fn distinct(view: &View<'_>, slopes: &Slopes, period: u64) -> SmallVec<[Shift; 1]> {
+    let mut shifts: SmallVec<[Shift; 1]> =
+        smallvec![Shift { elements: 0, indices: SmallVec::new(), weight: 1.0 }];
+    for (axis, (_, symbol)) in view.symbols().enumerate() {
+        let values = view.cell[axis];
+        let slope = slopes.iter().find(|it| it.0 == axis).map_or(0, |it| it.1 as u64);
+        let cycle = period.checked_shr(slope.trailing_zeros()).unwrap_or(0).max(1);
+        let earlier = std::mem::take(&mut shifts);
+        for index in 0..cycle.min(values.count) {
+            let share = share(symbol, values.class(index, cycle));
+            for before in &earlier {
+                let elements = before.elements.wrapping_add(slope.wrapping_mul(index));
+                match shifts.iter_mut().find(|it| (it.elements ^ elements) & (period - 1) == 0) {
+                    Some(alike) => alike.weight += before.weight * share,
+                    None => {
+                        let indices = before.indices.iter().copied().chain([index]).collect();
+                        shifts.push(Shift { elements, indices, weight: before.weight * share });
+                    }
+                }
+            }
+        }
+    }
+    shifts
+}
+
+/// What some of a symbol's values add to the totals of one group.
+fn share(symbol: &Symbol, values: Progression) -> f64 {
+    match symbol.origin {
+        Origin::Group { open_ended: true, .. } => f64::from(values.first == 0),
+        Origin::Group { open_ended: false, .. } => values.count as f64 / symbol.values.count as f64,
+        _ => values.count as f64,
+    }
+}

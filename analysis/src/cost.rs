@@ -1,0 +1,228 @@
+//! What one request costs: one warp making one access, with known addresses.
+
+use smallvec::SmallVec;
+
+use crate::mask::{MAX_LANES, Mask, filter, first_lanes, lanes_of};
+use crate::target::{Grouping, Service, Target};
+
+const WORD_BYTES: i64 = 4;
+
+/// Byte offsets from an aligned base. Only the active lanes' entries mean anything.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Request {
+    pub active: Mask,
+    pub addresses: [i64; MAX_LANES],
+}
+
+/// How one access is counted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Model {
+    pub rule: Rule,
+    /// Moved by each lane.
+    pub bytes: u32,
+    pub warp_size: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// Without `shares_words`, lanes on one word take turns, as in an atomic.
+    Banks {
+        service: Service,
+        shares_words: bool,
+    },
+    Sectors {
+        unit: u32,
+    },
+    /// The constant bank serves one address at a time.
+    Addresses,
+}
+
+/// In wavefronts, sectors or distinct addresses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cost {
+    pub actual: u32,
+    /// Never above `actual`.
+    pub ideal: u32,
+}
+
+impl Cost {
+    /// How many times slower than the ideal, rounded up.
+    pub fn ways(self) -> u32 {
+        self.actual.div_ceil(self.ideal)
+    }
+
+    pub fn efficiency(self) -> f64 {
+        f64::from(self.ideal) / f64::from(self.actual)
+    }
+}
+
+/// Lanes that are served together and need different words of one bank.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Collision {
+    pub bank: u32,
+    pub lanes: Mask,
+    pub depth: u32,
+}
+
+type Units = SmallVec<[i64; 2 * MAX_LANES]>;
+
+impl Model {
+    /// The request must have an active lane.
+    pub(crate) fn cost(&self, request: &Request) -> Cost {
+        let (actual, ideal) = match self.rule {
+            Rule::Banks { service, shares_words } => {
+                let served = self.served_groups(service, request);
+                let depths = served
+                    .iter()
+                    .map(|&group| self.deepest(service, shares_words, request, group).1);
+                // One lane can need more words than a tiny bank count has banks.
+                let least = self.bytes.div_ceil(4).div_ceil(service.banks);
+                (depths.sum(), self.groups(service.grouping, request.active).len() as u32 * least)
+            }
+            Rule::Sectors { unit } => {
+                let sectors = self.units(request, request.active, unit.into(), true);
+                (sectors.len() as u32, (request.active.count_ones() * self.bytes).div_ceil(unit))
+            }
+            Rule::Addresses => {
+                let first_bytes = Self { bytes: 1, ..*self };
+                (first_bytes.units(request, request.active, 1, true).len() as u32, 1)
+            }
+        };
+        Cost { actual, ideal: ideal.min(actual) }
+    }
+
+    /// Moving every address by this many bytes leaves the cost as it is. For banks, a word's
+    /// move only renumbers them.
+    pub(crate) fn period(&self) -> u32 {
+        match self.rule {
+            Rule::Banks { .. } => WORD_BYTES as u32,
+            Rule::Sectors { unit } => unit,
+            Rule::Addresses => 1,
+        }
+    }
+
+    /// The greatest cost and way-count of any request made by some of `request`'s lanes.
+    pub(crate) fn ceiling(&self, request: &Request) -> (u32, u32) {
+        let ways = match self.rule {
+            Rule::Banks { service, shares_words } => {
+                // Fewer lanes may merge where these do not, but a merge never raises the ways.
+                let groups = self.served_groups(service, request);
+                groups
+                    .iter()
+                    .map(|&group| self.deepest(service, shares_words, request, group).1)
+                    .max()
+            }
+            _ => None,
+        };
+        (self.cost(request).actual, ways.unwrap_or(1))
+    }
+
+    /// A request by `active` that no aligned request by the same lanes exceeds.
+    pub(crate) fn worst_request(&self, active: Mask) -> Request {
+        let stride = match self.rule {
+            Rule::Banks { service, .. } => service.banks * 16,
+            _ => 256,
+        };
+        Request { active, addresses: std::array::from_fn(|lane| lane as i64 * i64::from(stride)) }
+    }
+
+    /// The deepest pile-up in a request to shared memory.
+    pub(crate) fn collision(&self, request: &Request) -> Option<Collision> {
+        let Rule::Banks { service, shares_words } = self.rule else { return None };
+        let collisions = self.served_groups(service, request).into_iter().map(|group| {
+            let (bank, depth) = self.deepest(service, shares_words, request, group);
+            let lanes = filter(group, |lane| {
+                let words = self.units(request, 1 << lane, WORD_BYTES, false);
+                words.iter().any(|&word| bank_of(word, service.banks) == bank as usize)
+            });
+            Collision { bank, lanes, depth }
+        });
+        collisions.rev().max_by_key(|collision| collision.depth).filter(|it| it.depth > 1)
+    }
+
+    /// Whether two lanes touch one 4-byte word.
+    pub(crate) fn shares_a_word(&self, request: &Request) -> bool {
+        let count = |distinct| self.units(request, request.active, WORD_BYTES, distinct).len();
+        count(true) < count(false)
+    }
+
+    /// The non-empty lane groups before any merging.
+    fn groups(&self, grouping: Grouping, active: Mask) -> SmallVec<[Mask; 8]> {
+        let mut groups: SmallVec<[Mask; 8]> = match grouping {
+            Grouping::Runs(lanes) => (0..self.warp_size)
+                .step_by(lanes as usize)
+                .map(|first| first_lanes(lanes) << first)
+                .collect(),
+            Grouping::Sets(sets) => (0..self.warp_size)
+                .step_by(32)
+                .flat_map(|first| sets.iter().map(move |&set| Mask::from(set) << first))
+                .collect(),
+        };
+        groups.retain(|group| {
+            *group &= active;
+            *group != 0
+        });
+        groups
+    }
+
+    fn served_groups(&self, service: Service, request: &Request) -> SmallVec<[Mask; 8]> {
+        let Request { active, addresses } = request;
+        let pairs_up = |distance: usize| {
+            lanes_of(*active).all(|lane| {
+                active >> (lane ^ distance) & 1 == 0
+                    || addresses[lane] == addresses[lane ^ distance]
+            })
+        };
+        match service.grouping {
+            Grouping::Runs(lanes) if service.merges && (pairs_up(1) || pairs_up(2)) => {
+                self.groups(Grouping::Runs(lanes * 2), *active)
+            }
+            grouping => self.groups(grouping, *active),
+        }
+    }
+
+    /// The first of the banks that `group` needs most often, and how often.
+    fn deepest(
+        &self,
+        service: Service,
+        shares_words: bool,
+        request: &Request,
+        group: Mask,
+    ) -> (u32, u32) {
+        let mut depths = [0u16; Target::MAX_BANKS as usize];
+        let mut deepest = (0, 0);
+        for word in self.units(request, group, WORD_BYTES, shares_words) {
+            let bank = bank_of(word, service.banks);
+            depths[bank] += 1;
+            if u32::from(depths[bank]) > deepest.1 {
+                deepest = (bank as u32, depths[bank].into());
+            }
+        }
+        deepest
+    }
+
+    /// The aligned units that `lanes` touch. `unit` is a power of two.
+    fn units(&self, request: &Request, lanes: Mask, unit: i64, distinct: bool) -> Units {
+        let shift = unit.trailing_zeros();
+        let mut units = Units::new();
+        for lane in lanes_of(lanes) {
+            let address = request.addresses[lane];
+            let last = address.saturating_add(i64::from(self.bytes) - 1) >> shift;
+            for unit in address >> shift..=last {
+                if !distinct || units.last() != Some(&unit) {
+                    units.push(unit);
+                }
+            }
+        }
+        if distinct && !units.is_sorted_by(|a, b| a < b) {
+            units.sort_unstable();
+            units.dedup();
+        }
+        units
+    }
+}
+
+fn bank_of(word: i64, banks: u32) -> usize {
+    let banks = i64::from(banks);
+    (if banks & (banks - 1) == 0 { word & (banks - 1) } else { word.rem_euclid(banks) }) as usize
+}

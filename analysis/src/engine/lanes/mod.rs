@@ -1,0 +1,101 @@
+//! A term's value in the lanes of one warp, over one cell.
+
+mod bitwise;
+mod frame;
+mod motion;
+mod program;
+
+use smallvec::SmallVec;
+use warpsight_syntax::descriptor::{OpId, Scalar};
+
+use super::arithmetic;
+use super::cell::Split;
+use crate::mask::{Mask, lanes_of};
+pub(crate) use frame::Frame;
+pub(crate) use program::Program;
+
+/// How much a value rises with each step along an axis. Sorted by axis, and never zero.
+pub(crate) type Slopes = SmallVec<[(usize, i64); 3]>;
+
+/// How the lanes' values change from the cell's first point to its others, in wrapping arithmetic.
+/// It speaks only for the lanes that can be active.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Motion {
+    /// All lanes move together, along these slopes. With none, they stand still.
+    Linear(Slopes),
+    /// By multiples of `1 << zeros`, and by the same one in every lane if `together`.
+    Irregular { zeros: u32, together: bool, split: Split },
+}
+
+impl Motion {
+    const STILL: Self = Self::Linear(SmallVec::new_const());
+
+    pub(crate) fn is_still(&self) -> bool {
+        matches!(self, Self::Linear(slopes) if slopes.is_empty())
+    }
+
+    pub(crate) fn is_together(&self) -> bool {
+        !matches!(self, Self::Irregular { together: false, .. })
+    }
+
+    /// How many low bits never change.
+    pub(crate) fn zeros(&self) -> u32 {
+        match self {
+            Self::Linear(slopes) => {
+                slopes.iter().map(|(_, slope)| slope.trailing_zeros()).min().unwrap_or(64)
+            }
+            Self::Irregular { zeros, .. } => *zeros,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Lanes {
+    pub ty: Scalar,
+    /// The term's bounds.
+    range: (i128, i128),
+    /// The values at the cell's first point: one for each lane, or one for all.
+    bits: Vec<u64>,
+    pub motion: Motion,
+    /// The lanes that may move. Only for a `bool` is it ever less than all or none.
+    pub moving: Mask,
+    /// The lanes whose value is data. Their `bits` mean nothing.
+    pub unknown: Mask,
+    /// Where that data comes from.
+    pub cause: Option<OpId>,
+}
+
+impl Lanes {
+    pub(crate) fn at(&self, lane: usize) -> u64 {
+        arithmetic::at(&self.bits, lane)
+    }
+
+    pub(crate) fn number(&self, lane: usize) -> i128 {
+        self.ty.decode_integer(self.at(lane))
+    }
+
+    /// The lanes of a `bool` that are true at the first point.
+    pub(crate) fn truth(&self) -> Mask {
+        match self.bits[..] {
+            [shared] => shared.wrapping_neg(),
+            _ => self.bits.iter().enumerate().fold(0, |mask, (lane, &bit)| mask | bit << lane),
+        }
+    }
+
+    /// What all of `lanes` hold at the first point, if they agree.
+    fn shared(&self, lanes: Mask) -> Option<u64> {
+        let first = self.at(lanes_of(lanes).next()?);
+        (self.bits.len() == 1 || lanes_of(lanes).all(|lane| self.bits[lane] == first))
+            .then_some(first)
+    }
+
+    /// Whether `lanes` agree throughout the cell.
+    pub(crate) fn is_uniform(&self, lanes: Mask) -> bool {
+        self.unknown & lanes == 0 && self.motion.is_together() && self.shared(lanes).is_some()
+    }
+
+    /// What all of `lanes` hold throughout the cell, if that is one value.
+    fn constant(&self, lanes: Mask) -> Option<u64> {
+        self.shared(lanes).filter(|_| self.motion.is_still())
+    }
+}

@@ -1,0 +1,89 @@
+//! The values that a search tries for what the launch leaves open.
+
+use warpsight_syntax::descriptor::Scalar;
+
+use super::cell::{Cell, Progression};
+use super::term::{Origin, Symbol, Undeclared};
+
+/// What to take open symbols for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pin {
+    /// Every value that the type allows.
+    Free,
+    /// The permitted value nearest to this one.
+    Near(u64),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scenario {
+    /// Every group that could exist.
+    Possible { undeclared: Pin, data: Pin },
+    /// Only the groups that must exist, and only what holds whatever the open symbols are.
+    Certain,
+}
+
+/// What an undeclared value is taken for.
+pub(crate) const NOMINAL: u64 = 1024;
+
+impl Scenario {
+    pub(crate) const FREE: Self = Self::Possible { undeclared: Pin::Free, data: Pin::Free };
+
+    pub(crate) fn near(value: u64) -> Self {
+        Self::Possible { undeclared: Pin::Near(value), data: Pin::Near(value) }
+    }
+
+    pub(crate) fn root(self, symbols: &[Symbol]) -> Cell {
+        let (mut undeclared_seen, mut data_seen) = (0, 0);
+        let mut cell: Cell = symbols
+            .iter()
+            .map(|symbol| match (self, symbol.origin) {
+                (Self::Certain, Origin::Group { open_ended: true, .. }) => Progression::single(0),
+                (Self::Possible { undeclared: Pin::Near(value), .. }, Origin::Undeclared(_)) => {
+                    // Apart from the nominal run, no two are equal: equality is a coincidence too.
+                    let apart =
+                        if value > 1 && value != NOMINAL { 40 * undeclared_seen } else { 0 };
+                    undeclared_seen += 1;
+                    nearest(symbol, value + apart)
+                }
+                (
+                    Self::Possible { data: Pin::Near(value), .. },
+                    Origin::Data(_) | Origin::Base(_),
+                ) => {
+                    // Rising, so that a range between two loaded bounds is not empty.
+                    data_seen += 1;
+                    nearest(symbol, value + if value > 1 { NOMINAL * (data_seen - 1) } else { 0 })
+                }
+                _ => symbol.values,
+            })
+            .collect();
+        for (position, symbol) in symbols.iter().enumerate() {
+            if let Origin::Group { axis, .. } = symbol.origin
+                && let Some(count) = symbols
+                    .iter()
+                    .position(|it| it.origin == Origin::Undeclared(Undeclared::GroupCount(axis)))
+            {
+                cell[position].count = cell[position].count.min(cell[count].last());
+            }
+        }
+        cell
+    }
+}
+
+/// An odd `wanted` gives an odd multiple of the symbol's factor, and 1 gives the factor itself.
+pub(crate) fn nearest(symbol: &Symbol, wanted: u64) -> Progression {
+    if symbol.ty.is_float() {
+        return Progression::single(symbol.ty.encode_float(wanted as f64));
+    }
+    let values = symbol.values;
+    let mut wanted = wanted;
+    // In a narrow type, take a smaller value of the same kind.
+    while symbol.ty != Scalar::Bool && !symbol.ty.holds(wanted.into()) {
+        wanted = wanted >> 4 & !1 | wanted & 1;
+    }
+    let index = match wanted.saturating_sub(values.first) {
+        distance if values.stride == 1 => distance,
+        distance if wanted % 2 == 1 => (distance / values.stride) | 1,
+        distance => distance.div_ceil(values.stride),
+    };
+    Progression::single(values.nth(index.min(values.count - 1)))
+}

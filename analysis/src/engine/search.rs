@@ -1,0 +1,326 @@
+//! Covers every warp, and every value of a site's symbols, with cells in which the guard is settled.
+
+use std::collections::VecDeque;
+
+use warpsight_syntax::descriptor::OpId;
+
+use super::cell::{self, Cell, Progression, Split};
+use super::lanes::{Frame, Lanes, Motion, Program};
+use super::scenario::Scenario;
+use super::term::{Origin, Symbol, SymbolId, TermId, Terms, Traits};
+use super::trace::Guard;
+use crate::mask::Mask;
+
+/// The steps that all the searches of one kernel may take. A step is one term in one warp.
+const KERNEL_STEPS: u64 = 24_000_000;
+/// One search's share when its symbols have few enough values to try them all.
+const EXHAUSTIVE_STEPS: u64 = 6_000_000;
+const FEW_POINTS: u64 = 1 << 15;
+/// One search's share otherwise.
+const ORDINARY_STEPS: u64 = 200_000;
+/// What a search gets even when the kernel's steps are spent.
+const LEAST_STEPS: u64 = 500;
+/// The steps charged for looking at a cell, besides its terms.
+const VISIT_STEPS: u64 = 8;
+
+/// Beyond this many waiting cells, the newest are taken first, so that some are finished.
+const BREADTH: usize = 2048;
+/// A sample runs this far along each axis, which is a full period of any cost.
+const SAMPLE_RUN: u64 = 128;
+const SCATTERED_SAMPLES: u64 = 32;
+/// How far into an open-ended axis a sample goes.
+const SAMPLE_DEPTH: u64 = 1024;
+
+/// Work is bounded by a count and never by a clock, so results are reproducible.
+pub(crate) struct Budget {
+    left: u64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { left: KERNEL_STEPS }
+    }
+}
+
+pub(crate) struct Query<'a> {
+    pub terms: &'a Terms,
+    pub guard: &'a Guard,
+    /// The terms that the visitor looks at.
+    pub watched: &'a [TermId],
+    pub scenario: Scenario,
+    /// How many searches share one search's steps.
+    pub siblings: usize,
+}
+
+/// One warp in one cell.
+pub(crate) struct View<'a> {
+    program: &'a Program<'a>,
+    conditions: usize,
+    pub warp: usize,
+    pub cell: &'a Cell,
+    /// Never empty.
+    pub active: Mask,
+    /// The active lanes whose guard could not be worked out.
+    pub doubtful: Mask,
+    /// Data on which lanes may disagree, if that is why.
+    pub doubt: Option<OpId>,
+}
+
+/// One moment of a launch.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Point {
+    pub group: [u32; 3],
+    pub warp: usize,
+    values: Vec<(SymbolId, u64)>,
+}
+
+impl Point {
+    /// A symbol that played no part is at its first value.
+    pub(crate) fn value(&self, symbol: SymbolId) -> u64 {
+        self.values.iter().find(|it| it.0 == symbol).map_or(0, |it| it.1)
+    }
+}
+
+impl View<'_> {
+    pub(crate) fn watched(&self, index: usize) -> &Lanes {
+        self.program.value(self.conditions + index)
+    }
+
+    pub(crate) fn frame(&self) -> Frame<'_> {
+        self.program.frame(self.cell, self.active)
+    }
+
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
+        self.program.symbol_ids.iter().copied().zip(&self.program.symbols)
+    }
+
+    /// The point that is `index(axis)` steps along each axis of the cell.
+    pub(crate) fn point(&self, index: impl Fn(usize) -> u64) -> Point {
+        let values = self.cell.iter().enumerate().map(|(axis, values)| values.nth(index(axis)));
+        self.point_at(&values.collect::<Vec<_>>())
+    }
+
+    /// The point with these values along the axes.
+    pub(crate) fn point_at(&self, values: &[u64]) -> Point {
+        let mut point = Point { warp: self.warp, ..Point::default() };
+        for ((id, symbol), &value) in self.symbols().zip(values) {
+            point.values.push((id, value));
+            if let Origin::Group { axis, .. } = symbol.origin {
+                point.group[axis as usize] = value as u32;
+            }
+        }
+        point
+    }
+}
+
+pub(crate) enum Verdict {
+    Settled,
+    Split(Split),
+    Stop,
+}
+
+pub(crate) trait Visitor {
+    /// The same lanes are active throughout the cell.
+    fn visit(&mut self, view: &View<'_>) -> Verdict;
+
+    /// Whether nothing in the cell can matter, whichever of the lanes are active.
+    fn can_skip(&mut self, _view: &View<'_>) -> bool {
+        false
+    }
+}
+
+impl<F: FnMut(&View<'_>) -> Verdict> Visitor for F {
+    fn visit(&mut self, view: &View<'_>) -> Verdict {
+        self(view)
+    }
+}
+
+/// How much of the launch a search saw. Later variants say less.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Coverage {
+    /// Every point was visited once.
+    Full,
+    /// The rest was shown not to matter.
+    Bounded,
+    /// The steps ran out, and the rest was sampled.
+    Sampled,
+    /// The visitor needed a cut that an unbounded symbol rules out.
+    Blocked,
+    Stopped,
+}
+
+pub(crate) struct Outcome {
+    pub coverage: Coverage,
+    /// The open symbols that took part, each with its value if it was pinned.
+    pub open: Vec<(Symbol, Option<u64>)>,
+}
+
+struct Searcher<'a, V> {
+    query: &'a Query<'a>,
+    program: Program<'a>,
+    visitor: &'a mut V,
+    steps: u64,
+    coverage: Coverage,
+}
+
+pub(crate) fn search(
+    query: &Query<'_>,
+    budget: &mut Budget,
+    visitor: &mut impl Visitor,
+) -> Outcome {
+    let terms = query.terms;
+    let roots = query.guard.conditions.iter().chain(query.watched).copied();
+    let program = Program::new(terms, roots, query.scenario == Scenario::Certain);
+    let root = query.scenario.root(&program.symbols);
+    let mut searcher = Searcher { query, program, visitor, steps: 0, coverage: Coverage::Full };
+
+    let is_exhaustible = cell::size(&root) <= FEW_POINTS;
+    let share = if is_exhaustible { EXHAUSTIVE_STEPS } else { ORDINARY_STEPS };
+    let warps: Vec<usize> =
+        (0..terms.warps()).filter(|&warp| searcher.threads(warp) != 0).collect();
+    let one_pass = warps.len() as u64 * searcher.cell_steps();
+    let allowance =
+        (share / query.siblings as u64).min(budget.left / 2).max(LEAST_STEPS) + 8 * one_pass;
+    // Skipping forfeits the totals and could pass over a milder finding, so it is a late resort.
+    let skip_after = allowance / if is_exhaustible { 2 } else { 8 };
+
+    let mut queue: VecDeque<(usize, Cell)> =
+        warps.iter().map(|&warp| (warp, root.clone())).collect();
+    while searcher.coverage != Coverage::Stopped && searcher.steps < allowance {
+        let next = if queue.len() > BREADTH { queue.pop_back() } else { queue.pop_front() };
+        let Some((warp, cell)) = next else { break };
+        match searcher.examine(warp, &cell, searcher.steps > skip_after) {
+            Some(Split::Never) => searcher.coverage = searcher.coverage.max(Coverage::Blocked),
+            Some(split) => split.apply(&cell, |part| queue.push_back((warp, part))),
+            None => {}
+        }
+    }
+    if !queue.is_empty() && searcher.coverage != Coverage::Stopped {
+        searcher.coverage = searcher.coverage.max(Coverage::Sampled);
+        searcher.sample(&warps, &root, 2 * allowance);
+    }
+    budget.left = budget.left.saturating_sub(searcher.steps);
+    let program = &searcher.program;
+    let used = (0..root.len())
+        .filter(|&axis| program.is_used[axis] && !program.symbols[axis].origin.is_swept());
+    let open = used
+        .map(|axis| (program.symbols[axis], (root[axis].count == 1).then_some(root[axis].first)));
+    Outcome { coverage: searcher.coverage, open: open.collect() }
+}
+
+impl<V: Visitor> Searcher<'_, V> {
+    fn cell_steps(&self) -> u64 {
+        self.program.len() as u64 + VISIT_STEPS
+    }
+
+    fn threads(&self, warp: usize) -> Mask {
+        let terms = self.query.terms;
+        let bits = terms.warp_bits(self.query.guard.threads, warp).unwrap_or(&[1]);
+        crate::mask::filter(terms.present(warp), |lane| super::arithmetic::at(bits, lane) != 0)
+    }
+
+    /// Visits a cell, or says how it must be cut first.
+    fn examine(&mut self, warp: usize, cell: &Cell, may_skip: bool) -> Option<Split> {
+        self.steps += self.cell_steps();
+        let conditions = &self.query.guard.conditions;
+        let mut active = self.threads(warp);
+        for stage in 0..conditions.len() {
+            self.program.run(stage, warp, cell, active);
+            let value = self.program.value(stage);
+            active &= value.truth() | value.moving | value.unknown;
+            if active == 0 {
+                return None;
+            }
+        }
+        let (mut cut, mut doubtful, mut doubt) = (None, 0, None);
+        for (stage, &condition) in conditions.iter().enumerate() {
+            let value = self.program.value(stage);
+            match value.motion {
+                _ if value.moving & active == 0 => {}
+                Motion::Irregular { split, .. } if split != Split::Never => {
+                    cut = cut.or(Some(split))
+                }
+                _ => doubtful |= value.moving & active,
+            }
+            doubtful |= value.unknown & active;
+            if value.unknown & active != 0 && self.query.terms.has(condition, Traits::VARYING) {
+                doubt = doubt.or(value.cause);
+            }
+        }
+        if cut.is_some() && !may_skip {
+            return cut;
+        }
+        for stage in conditions.len()..self.program.stages() {
+            self.program.run(stage, warp, cell, active);
+        }
+        let view = View {
+            program: &self.program,
+            conditions: conditions.len(),
+            warp,
+            cell,
+            active,
+            doubtful,
+            doubt,
+        };
+        let split = match cut.map_or_else(|| self.visitor.visit(&view), Verdict::Split) {
+            Verdict::Settled => return None,
+            Verdict::Split(split) => split,
+            Verdict::Stop => {
+                self.coverage = Coverage::Stopped;
+                return None;
+            }
+        };
+        if may_skip && split != Split::Never && self.visitor.can_skip(&view) {
+            self.coverage = self.coverage.max(Coverage::Bounded);
+            return None;
+        }
+        Some(split)
+    }
+
+    /// Visits the first point, the last, a run along each axis, and some scattered points.
+    fn sample(&mut self, warps: &[usize], root: &Cell, most_steps: u64) {
+        let symbols = &self.program.symbols;
+        // An open symbol stays whole, so that what a visitor finds still holds for all of its values.
+        let extents: Vec<Option<u64>> = (root.iter().zip(symbols))
+            .map(|(values, symbol)| match symbol.origin {
+                origin if origin.is_open_ended() => Some(values.count.min(SAMPLE_DEPTH)),
+                origin => origin.is_swept().then_some(values.count),
+            })
+            .collect();
+        let point = |index: &dyn Fn(usize, u64) -> u64| -> Cell {
+            let place = |(axis, values): (usize, &Progression)| {
+                extents[axis].map_or(*values, |extent| {
+                    Progression::single(values.nth(index(axis, extent) % extent))
+                })
+            };
+            root.iter().enumerate().map(place).collect()
+        };
+        let mut points = vec![point(&|_, _| 0), point(&|_, extent| extent - 1)];
+        for step in 1..SAMPLE_RUN {
+            let long_axes = (0..root.len()).filter(|&axis| extents[axis] > Some(step));
+            points.extend(
+                long_axes.map(|along| point(&|axis, _| if axis == along { step } else { 0 })),
+            );
+            if step <= SCATTERED_SAMPLES {
+                points.push(point(&|axis, _| scramble(step << 8 | axis as u64)));
+            }
+        }
+        for (position, point) in points.iter().enumerate() {
+            if position >= 2 && self.steps > most_steps {
+                break;
+            }
+            for &warp in warps {
+                if self.coverage != Coverage::Stopped {
+                    self.examine(warp, point, false);
+                }
+            }
+        }
+    }
+}
+
+/// A fixed stand-in for a random number.
+fn scramble(seed: u64) -> u64 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = seed.wrapping_mul(GOLDEN_RATIO);
+    (mixed ^ mixed >> 32).wrapping_mul(GOLDEN_RATIO) >> 16
+}

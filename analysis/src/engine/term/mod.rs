@@ -1,0 +1,348 @@
+//! Terms: what a value is, in every thread of every group at once.
+//!
+//! Terms are shared, so equal ids mean equal values. Whatever depends only on the thread is
+//! computed at once into a table. An operand always has a lower id than its user.
+
+mod fold;
+mod range;
+mod rewrite;
+
+use std::rc::Rc;
+
+use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use warpsight_syntax::descriptor::{Axis, BindingId, OpId, ParameterId, Scalar};
+
+pub(crate) use super::arithmetic::Operator;
+use super::cell::Progression;
+use crate::mask::{Mask, first_lanes};
+
+define_index_type! { pub(crate) struct TermId = u32; }
+define_index_type! { pub(crate) struct SymbolId = u32; }
+
+pub(crate) type Operands = SmallVec<[TermId; 3]>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Node {
+    Constant(u64),
+    /// One entry for each thread of a group. The last is repeated to fill the last warp.
+    Table(Rc<[u64]>),
+    Symbol(SymbolId),
+    Apply(Operator, Operands),
+    /// Data from memory. It is `symbol` wherever the lanes agree on the index, and unknown elsewhere.
+    Loaded {
+        symbol: SymbolId,
+        index: TermId,
+    },
+    /// Data of which nothing is known. The symbol only gives it an identity and an origin.
+    Unknown {
+        symbol: SymbolId,
+        varies: bool,
+    },
+    /// A value that a loop would go on to change, had it been followed to its end.
+    Guess {
+        last_known: TermId,
+        loop_op: OpId,
+    },
+}
+
+bitflags::bitflags! {
+    /// What a term depends on.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct Traits: u8 {
+        /// It may differ between the lanes of a warp.
+        const VARYING = 1;
+        /// It may differ between the threads of a group.
+        const THREADED = 1 << 1;
+        /// A fact of the launch that was not declared.
+        const UNDECLARED = 1 << 2;
+        /// Data that is the same in every lane.
+        const UNIFORM_DATA = 1 << 3;
+        /// Data that may be unknown.
+        const OPAQUE_DATA = 1 << 4;
+        const GUESSED = 1 << 5;
+        const SUBGROUP = 1 << 6;
+
+        const DATA = Self::UNIFORM_DATA.bits() | Self::OPAQUE_DATA.bits();
+        const OPEN = Self::UNDECLARED.bits() | Self::DATA.bits();
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Term {
+    pub node: Node,
+    pub ty: Scalar,
+    pub traits: Traits,
+    /// The least and greatest value, for an integer or a `bool`.
+    pub range: (i128, i128),
+    /// The latest symbol that it depends on. A loop's invariants are older than the loop.
+    pub newest: Option<SymbolId>,
+}
+
+/// Something that is the same in every lane of a warp and has more than one possible value.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Symbol {
+    pub origin: Origin,
+    pub ty: Scalar,
+    pub values: Progression,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    /// Where it is `open_ended`, only the types limit how many there are.
+    Group {
+        axis: Axis,
+        open_ended: bool,
+    },
+    Iteration {
+        open_ended: bool,
+    },
+    Undeclared(Undeclared),
+    /// The result of this op, which is a load or something else that cannot be followed.
+    Data(OpId),
+    /// How far a buffer with a stated alignment starts from a 256-byte boundary, in elements.
+    Base(BindingId),
+    /// A variable's value at the top of an iteration, while its loop is being summarised.
+    Carried {
+        varies: bool,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Undeclared {
+    Parameter(ParameterId),
+    Length(BindingId),
+    GroupCount(Axis),
+}
+
+impl Origin {
+    /// Whether one launch goes through all of its values, as opposed to having one of them.
+    pub(crate) fn is_swept(self) -> bool {
+        matches!(self, Self::Group { .. } | Self::Iteration { .. })
+    }
+
+    pub(crate) fn data_op(self) -> Option<OpId> {
+        if let Self::Data(op) = self { Some(op) } else { None }
+    }
+
+    pub(crate) fn is_open_ended(self) -> bool {
+        matches!(self, Self::Group { open_ended: true, .. } | Self::Iteration { open_ended: true })
+    }
+}
+
+pub(crate) struct Terms {
+    terms: IndexVec<TermId, Term>,
+    interned: FxHashMap<(Node, Scalar), TermId>,
+    pub symbols: IndexVec<SymbolId, Symbol>,
+    pub threads: usize,
+    pub warp_size: usize,
+    /// Work done so far, which also bounds the memory in tables.
+    pub steps: u64,
+}
+
+impl std::ops::Index<TermId> for Terms {
+    type Output = Term;
+
+    fn index(&self, id: TermId) -> &Term {
+        &self.terms[id]
+    }
+}
+
+impl Node {
+    pub(crate) fn operands(&self) -> &[TermId] {
+        match self {
+            Self::Apply(_, operands) => operands,
+            Self::Loaded { index: operand, .. } | Self::Guess { last_known: operand, .. } => {
+                std::slice::from_ref(operand)
+            }
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn symbol(&self) -> Option<SymbolId> {
+        match *self {
+            Self::Symbol(symbol) | Self::Loaded { symbol, .. } | Self::Unknown { symbol, .. } => {
+                Some(symbol)
+            }
+            _ => None,
+        }
+    }
+
+    /// Its values, if it depends on nothing but the thread.
+    fn bits(&self) -> Option<&[u64]> {
+        match self {
+            Self::Constant(bits) => Some(std::slice::from_ref(bits)),
+            Self::Table(table) => Some(table),
+            _ => None,
+        }
+    }
+}
+
+impl Terms {
+    pub(crate) const FALSE: TermId = TermId::from_raw_unchecked(0);
+    pub(crate) const TRUE: TermId = TermId::from_raw_unchecked(1);
+
+    pub(crate) fn new(threads: u32, warp_size: u32) -> Self {
+        let mut terms = Self {
+            terms: IndexVec::new(),
+            interned: FxHashMap::default(),
+            symbols: IndexVec::new(),
+            threads: threads as usize,
+            warp_size: warp_size as usize,
+            steps: 0,
+        };
+        terms.constant(0, Scalar::Bool);
+        terms.constant(1, Scalar::Bool);
+        terms
+    }
+
+    pub(crate) fn warps(&self) -> usize {
+        self.threads.div_ceil(self.warp_size)
+    }
+
+    /// The lanes of `warp` that are threads.
+    pub(crate) fn present(&self, warp: usize) -> Mask {
+        first_lanes((self.threads - warp * self.warp_size).min(self.warp_size) as u32)
+    }
+
+    /// One warp's part of a term that depends on nothing but the thread.
+    pub(crate) fn warp_bits(&self, term: TermId, warp: usize) -> Option<&[u64]> {
+        let bits = self[term].node.bits()?;
+        Some(if bits.len() == 1 { bits } else { &bits[warp * self.warp_size..][..self.warp_size] })
+    }
+
+    pub(crate) fn is_settled(&self, term: TermId) -> bool {
+        self[term].node.bits().is_some()
+    }
+
+    pub(crate) fn as_constant(&self, term: TermId) -> Option<u64> {
+        if let Node::Constant(bits) = self[term].node { Some(bits) } else { None }
+    }
+
+    pub(crate) fn has(&self, term: TermId, traits: Traits) -> bool {
+        self[term].traits.intersects(traits)
+    }
+
+    pub(crate) fn constant(&mut self, bits: u64, ty: Scalar) -> TermId {
+        self.intern(Node::Constant(bits & ty.mask()), ty)
+    }
+
+    pub(crate) fn per_thread(&mut self, value: impl Fn(u64) -> u64) -> TermId {
+        self.table((0..self.threads as u64).map(value).collect(), Scalar::U32)
+    }
+
+    fn table(&mut self, mut bits: Vec<u64>, ty: Scalar) -> TermId {
+        bits.truncate(self.threads);
+        if bits.iter().all(|&it| it == bits[0]) {
+            return self.constant(bits[0], ty);
+        }
+        self.steps += 2 * self.warps() as u64;
+        bits.resize(self.warps() * self.warp_size, bits[self.threads - 1]);
+        self.intern(Node::Table(bits.into()), ty)
+    }
+
+    pub(crate) fn new_symbol(
+        &mut self,
+        origin: Origin,
+        ty: Scalar,
+        values: Progression,
+    ) -> SymbolId {
+        self.symbols.push(Symbol { origin, ty, values })
+    }
+
+    pub(crate) fn symbol(&mut self, symbol: SymbolId) -> TermId {
+        let Symbol { ty, values, .. } = self.symbols[symbol];
+        if values.count == 1 {
+            self.constant(values.first, ty)
+        } else {
+            self.intern(Node::Symbol(symbol), ty)
+        }
+    }
+
+    pub(crate) fn fresh(&mut self, origin: Origin, ty: Scalar, values: Progression) -> TermId {
+        let symbol = self.new_symbol(origin, ty, values);
+        self.symbol(symbol)
+    }
+
+    /// A new value that `op` produces and that cannot be followed.
+    pub(crate) fn data(&mut self, op: OpId, ty: Scalar, varies: bool) -> TermId {
+        if varies {
+            self.unknown(op, ty, true)
+        } else {
+            self.fresh(Origin::Data(op), ty, Progression::all(ty))
+        }
+    }
+
+    /// Like [`Self::data`], but never given a value, even if it is the same in every lane.
+    pub(crate) fn unknown(&mut self, op: OpId, ty: Scalar, varies: bool) -> TermId {
+        let symbol = self.new_symbol(Origin::Data(op), ty, Progression::all(ty));
+        self.intern(Node::Unknown { symbol, varies: varies && self.threads > 1 }, ty)
+    }
+
+    pub(crate) fn loaded(&mut self, symbol: SymbolId, index: TermId) -> TermId {
+        let node = if self.has(index, Traits::VARYING) {
+            Node::Loaded { symbol, index }
+        } else {
+            Node::Symbol(symbol)
+        };
+        self.intern(node, self.symbols[symbol].ty)
+    }
+
+    pub(crate) fn guess(&mut self, last_known: TermId, loop_op: OpId) -> TermId {
+        self.intern(Node::Guess { last_known, loop_op }, self[last_known].ty)
+    }
+
+    fn intern(&mut self, node: Node, ty: Scalar) -> TermId {
+        self.steps += 1;
+        let key = (node, ty);
+        if let Some(&id) = self.interned.get(&key) {
+            return id;
+        }
+        let range = self.range_of(&key.0, ty);
+        let traits = self.traits_of(&key.0);
+        if range.0 == range.1 && matches!(key.0, Node::Apply(..)) {
+            return self.constant(ty.encode_integer(range.0), ty);
+        }
+        let newest = key
+            .0
+            .operands()
+            .iter()
+            .map(|&operand| self[operand].newest)
+            .fold(key.0.symbol(), Ord::max);
+        let id = self.terms.push(Term { node: key.0.clone(), ty, traits, range, newest });
+        self.interned.insert(key, id);
+        id
+    }
+
+    fn traits_of(&self, node: &Node) -> Traits {
+        let varying = Traits::VARYING | Traits::THREADED;
+        let inherited =
+            node.operands().iter().fold(Traits::empty(), |all, &it| all | self[it].traits);
+        match node {
+            Node::Table(bits)
+                if bits.chunks(self.warp_size).all(|warp| warp.iter().all(|&it| it == warp[0])) =>
+            {
+                Traits::THREADED
+            }
+            Node::Table(_) => varying,
+            Node::Symbol(symbol) => match self.symbols[*symbol].origin {
+                Origin::Undeclared(_) => Traits::UNDECLARED,
+                Origin::Data(_) | Origin::Base(_) => Traits::UNIFORM_DATA,
+                Origin::Carried { varies: true } => varying,
+                _ => Traits::empty(),
+            },
+            Node::Apply(Operator::Subgroup(op), _) if op.takes_lane() => {
+                inherited | Traits::SUBGROUP
+            }
+            Node::Apply(Operator::Subgroup(_), _) => {
+                (inherited - Traits::VARYING) | Traits::THREADED | Traits::SUBGROUP
+            }
+            Node::Loaded { .. } => inherited | Traits::OPAQUE_DATA,
+            Node::Unknown { varies: true, .. } => varying | Traits::OPAQUE_DATA,
+            Node::Unknown { varies: false, .. } => Traits::OPAQUE_DATA,
+            Node::Guess { .. } => inherited | Traits::GUESSED,
+            Node::Constant(_) | Node::Apply(..) => inherited,
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Runs a kernel once, on terms, and notes where it touches memory or waits at a barrier.
+
+mod loops;
+mod recurrence;
+mod state;
+mod trips;
+mod values;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use warpsight_syntax::descriptor::{
+    Access, BinaryOp, BindingId, BlockId, Builtin, KernelDescriptor, OpId, OpKind, Scalar, ValueId,
+    VariableId,
+};
+
+use super::slice::{Role, Slice};
+use super::term::{Origin, SymbolId, TermId, Terms};
+pub(crate) use state::Guard;
+use state::State;
+
+/// One way in which an op is reached. A loop that had to be walked gives one for each iteration.
+#[derive(Debug, Clone)]
+pub(crate) struct Site {
+    pub guard: Guard,
+    /// Of each enclosing loop, outermost first.
+    pub iterations: SmallVec<[Iteration; 2]>,
+    /// One for each of the op's accesses.
+    pub places: SmallVec<[Place; 1]>,
+    /// What a store writes.
+    pub stored: SmallVec<[TermId; 1]>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Place {
+    pub subscripts: SmallVec<[TermId; 2]>,
+    /// The element, counted from the start of the buffer.
+    pub index: TermId,
+    /// The element, counted from an aligned address.
+    pub address: TermId,
+}
+
+/// Iteration number `walked`, plus the symbol's value if there is one.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Iteration {
+    pub walked: u64,
+    pub symbol: Option<SymbolId>,
+}
+
+pub(crate) struct Trace {
+    pub terms: Terms,
+    pub sites: FxHashMap<OpId, Vec<Site>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Break(OpId),
+    Continue(OpId),
+}
+
+struct Tracer<'a> {
+    descriptor: &'a KernelDescriptor,
+    slice: Slice,
+    terms: Terms,
+    values: IndexVec<ValueId, TermId>,
+    sites: FxHashMap<OpId, Vec<Site>>,
+    /// Threads on their way to the end of an enclosing loop or block.
+    jumps: Vec<(Jump, State)>,
+    returns: usize,
+    iterations: SmallVec<[Iteration; 2]>,
+    /// The loop whose body is being run only to learn how it changes its variables.
+    probing: Option<OpId>,
+    /// No loop is walked further once this many steps are spent.
+    deadline: u64,
+    launch_symbols: FxHashMap<Origin, TermId>,
+    /// Loads from buffers that the kernel never writes give the same value each time.
+    loads: FxHashMap<(BindingId, TermId, Scalar, usize), TermId>,
+    written: FxHashSet<BindingId>,
+    /// The variables that each loop has been seen to make differ between lanes.
+    diverging: FxHashSet<(OpId, VariableId)>,
+    /// Stands for the data that steers nothing, by type.
+    ignored: FxHashMap<Scalar, TermId>,
+}
+
+/// The steps that one kernel may spend on walking loops.
+const WALKING_STEPS: u64 = 1_000_000;
+
+impl Trace {
+    pub(crate) fn new(descriptor: &KernelDescriptor, warp_size: u32) -> Self {
+        let mut tracer = Tracer {
+            descriptor,
+            slice: Slice::new(descriptor),
+            terms: Terms::new(descriptor.dispatch.threads(), warp_size),
+            values: index_vec![Terms::FALSE; descriptor.values.len()],
+            sites: FxHashMap::default(),
+            jumps: Vec::new(),
+            returns: 0,
+            iterations: SmallVec::new(),
+            probing: None,
+            deadline: WALKING_STEPS,
+            launch_symbols: FxHashMap::default(),
+            loads: FxHashMap::default(),
+            written: descriptor.ops.iter().filter_map(|op| op.kind.written_binding()).collect(),
+            diverging: FxHashSet::default(),
+            ignored: FxHashMap::default(),
+        };
+        tracer.declare_launch();
+        let zeros =
+            descriptor.variables.iter().map(|it| tracer.terms.constant(0, values::stand_in(it.ty)));
+        let mut state = State { guard: Guard::always(), variables: zeros.collect() };
+        tracer.block(KernelDescriptor::ENTRY, &mut state);
+        Self { terms: tracer.terms, sites: tracer.sites }
+    }
+}
+
+impl Tracer<'_> {
+    fn block(&mut self, block: BlockId, state: &mut State) {
+        for &op in &self.descriptor.blocks[block] {
+            if state.is_dead() {
+                return;
+            }
+            self.terms.steps += 1;
+            self.op(op, state);
+        }
+    }
+
+    fn op(&mut self, op: OpId, state: &mut State) {
+        match self.descriptor.ops[op].kind {
+            OpKind::WriteVariable(variable, value) => {
+                if self.slice.variables[variable] != Role::Unused {
+                    state.variables[variable] = self.values[value];
+                }
+            }
+            OpKind::If { condition, then, otherwise } => self.reconverging(state, |this, state| {
+                let mut taken = state.split_off(&mut this.terms, this.values[condition]);
+                this.block(then, &mut taken);
+                otherwise.into_iter().for_each(|otherwise| this.block(otherwise, state));
+                this.join_branches(this.values[condition], taken, state);
+            }),
+            OpKind::Block { body, .. } => self.reconverging(state, |this, state| {
+                this.block(body, state);
+                this.land(Jump::Break(op), state);
+            }),
+            OpKind::For { body, .. } | OpKind::Loop(body) => {
+                self.reconverging(state, |this, state| this.run_loop(op, body, state));
+            }
+            OpKind::Break(target) => self.jump(Jump::Break(target), state),
+            OpKind::Continue(target) => self.jump(Jump::Continue(target), state),
+            OpKind::Return | OpKind::Trap { .. } => {
+                self.returns += 1;
+                state.kill();
+            }
+            _ => {
+                let places = self.descriptor.ops[op]
+                    .kind
+                    .accesses()
+                    .iter()
+                    .map(|it| self.place(it))
+                    .collect();
+                let places: SmallVec<[Place; 1]> = places;
+                self.compute(op, places.first(), state);
+                self.record(op, places, state);
+            }
+        }
+    }
+
+    /// Runs a construct. If no thread left through it, those who came in are those who go on.
+    fn reconverging(&mut self, state: &mut State, run: impl FnOnce(&mut Self, &mut State)) {
+        let entry = state.guard.clone();
+        let before = (self.jumps.len(), self.returns);
+        run(self, state);
+        if before == (self.jumps.len(), self.returns) && !state.is_dead() {
+            state.guard = entry;
+        }
+    }
+
+    /// The branch's own condition picks each variable. That is simpler than the guards, and is
+    /// the same in every lane more often.
+    fn join_branches(&mut self, condition: TermId, mut taken: State, state: &mut State) {
+        if !taken.is_dead() && !state.is_dead() {
+            for (then, otherwise) in taken.variables.iter_mut().zip(&mut state.variables) {
+                *then = self.terms.select(condition, *then, *otherwise);
+                *otherwise = *then;
+            }
+        }
+        state.absorb(&mut self.terms, taken);
+    }
+
+    fn jump(&mut self, jump: Jump, state: &mut State) {
+        self.jumps.push((jump, state.clone()));
+        state.kill();
+    }
+
+    /// Brings the threads that took `jump` back into `state`.
+    fn land(&mut self, jump: Jump, state: &mut State) {
+        let landing: Vec<_> = self.jumps.extract_if(.., |(taken, _)| *taken == jump).collect();
+        // Latest first: those share the most with `state`, so their guards cancel.
+        for (_, arriving) in landing.into_iter().rev() {
+            state.absorb(&mut self.terms, arriving);
+        }
+    }
+
+    fn place(&mut self, access: &Access) -> Place {
+        let binding = &self.descriptor.bindings[access.binding];
+        let ty = self.descriptor.index_type(access);
+        let subscripts: SmallVec<[TermId; 2]> =
+            access.subscripts.iter().map(|&it| self.values[it]).collect();
+        let mut index = self.terms.cast(subscripts[0], ty);
+        for (&extent, &subscript) in binding.inner_extents.iter().zip(&subscripts[1..]) {
+            let rows = self.terms.with_number(BinaryOp::Multiply, index, extent);
+            let column = self.terms.cast(subscript, ty);
+            index = self.terms.binary(BinaryOp::Add, rows, column);
+        }
+        let address = match self.launch_symbols.get(&Origin::Base(access.binding)) {
+            Some(&base) => {
+                let base = self.terms.cast(base, ty);
+                self.terms.binary(BinaryOp::Add, index, base)
+            }
+            None => index,
+        };
+        Place { subscripts, index, address }
+    }
+
+    fn record(&mut self, op: OpId, places: SmallVec<[Place; 1]>, state: &State) {
+        let kind = &self.descriptor.ops[op].kind;
+        let is_watched =
+            !places.is_empty() || matches!(kind, OpKind::Barrier(_) | OpKind::BulkCopy { .. });
+        if !is_watched || self.probing.is_some() {
+            return;
+        }
+        let stored = match kind {
+            OpKind::Store(_, values) => values.iter().map(|&value| self.values[value]).collect(),
+            _ => SmallVec::new(),
+        };
+        let mut guard = state.guard.clone();
+        let matrices = match kind {
+            OpKind::LoadMatrix { .. } => Some(self.descriptor.ops[op].results.len()),
+            OpKind::StoreMatrix { values, .. } => Some(values.len()),
+            _ => None,
+        };
+        if let Some(matrices) = matrices {
+            let lane = self.builtin(Builtin::LaneId);
+            let names_a_row = self.terms.with_number(BinaryOp::Less, lane, 8 * matrices as u64);
+            guard.require(&mut self.terms, names_a_row);
+        }
+        // Each site is searched later, warp by warp.
+        self.terms.steps += (self.terms.warps() + state.guard.conditions.len()) as u64;
+        let site = Site { guard, iterations: self.iterations.clone(), places, stored };
+        self.sites.entry(op).or_default().push(site);
+    }
+}

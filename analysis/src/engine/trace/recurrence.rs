@@ -1,0 +1,245 @@
+//! Finds what a loop's variables hold at the top of any iteration, without running those before.
+
+use warpsight_syntax::descriptor::{BinaryOp, OpId, Scalar, VariableId};
+
+use super::Tracer;
+use crate::engine::slice::Role;
+use crate::engine::term::{Node, Origin, SymbolId, TermId, Terms, Traits};
+
+/// The longest cycle of values that is looked for: enough for the stages of a pipeline.
+const MAX_CYCLE: usize = 8;
+
+/// A variable that a loop writes.
+pub(super) struct Carried {
+    pub variable: VariableId,
+    pub initial: TermId,
+    /// Stands for its value at the top of an iteration.
+    pub symbol: SymbolId,
+    /// Its value at the top of the next, in terms of the carried symbols and the iteration.
+    pub next: TermId,
+    pub form: Form,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Form {
+    /// Each iteration adds this.
+    Counter(TermId),
+    /// `next` does not depend on the variable itself.
+    Lagging,
+    /// It goes round these values.
+    Cycle(Vec<TermId>),
+    /// Every lane adds the same data to it.
+    Drifting,
+    Data {
+        varies: bool,
+    },
+    /// Nothing that the audit follows depends on it.
+    Ignored,
+    /// Only walking the loop would tell.
+    Unsolved,
+}
+
+/// The variables of one loop. `iteration` is the oldest of the loop's symbols.
+pub(super) struct Recurrences {
+    pub op: OpId,
+    pub iteration: SymbolId,
+    pub carried: Vec<Carried>,
+}
+
+impl Recurrences {
+    pub(super) fn is_invariant(&self, terms: &Terms, term: TermId) -> bool {
+        terms[term].newest < Some(self.iteration) && !terms.has(term, Traits::GUESSED)
+    }
+
+    /// The carried variables that `term` mentions, by position.
+    fn mentioned(&self, terms: &Terms, term: TermId) -> Vec<usize> {
+        let symbols = terms.newer(term, self.iteration).into_iter().filter_map(|term| match terms
+            [term]
+            .node
+        {
+            Node::Symbol(symbol) => Some(symbol),
+            _ => None,
+        });
+        symbols.filter_map(|symbol| self.position(symbol)).collect()
+    }
+
+    fn position(&self, symbol: SymbolId) -> Option<usize> {
+        self.carried.binary_search_by_key(&symbol, |carried| carried.symbol).ok()
+    }
+}
+
+impl Tracer<'_> {
+    /// Solves each variable once those that it depends on are solved.
+    pub(super) fn solve(&mut self, recurrences: &mut Recurrences) {
+        let iteration = self.terms.symbol(recurrences.iteration);
+        let mut pending: Vec<usize> = (0..recurrences.carried.len()).collect();
+        loop {
+            let before = pending.len();
+            pending.retain(|&position| {
+                let next = recurrences.carried[position].next;
+                let next = self.rewritten(recurrences, next, iteration, false);
+                recurrences.carried[position].next = next;
+                recurrences.carried[position].form = self.classify(recurrences, position);
+                recurrences.carried[position].form == Form::Unsolved
+            });
+            if pending.len() == before {
+                break;
+            }
+        }
+        for position in pending {
+            let carried = &mut recurrences.carried[position];
+            if self.slice.variables[carried.variable] != Role::Steering {
+                carried.form = Form::Ignored;
+            }
+        }
+    }
+
+    fn classify(&mut self, recurrences: &Recurrences, position: usize) -> Form {
+        let &Carried { initial, symbol, next, .. } = &recurrences.carried[position];
+        let terms = &mut self.terms;
+        let mentioned = recurrences.mentioned(terms, next);
+        let is_alone =
+            mentioned.iter().all(|&other| other == position) && !terms.has(next, Traits::GUESSED);
+        if is_alone && mentioned.is_empty() {
+            return Form::Lagging;
+        }
+        if is_alone && terms[next].node == Node::Symbol(symbol) {
+            return Form::Cycle(vec![initial]);
+        }
+        if is_alone
+            && terms.slope(next, symbol).is_some_and(|slope| terms.as_constant(slope) == Some(1))
+        {
+            let zero = terms.constant(0, terms[next].ty);
+            let step = terms.with_value(next, symbol, zero);
+            if recurrences.is_invariant(terms, step) {
+                return Form::Counter(step);
+            }
+            if terms.has(step, Traits::DATA) && !terms.has(step, Traits::VARYING) {
+                return Form::Drifting;
+            }
+        }
+        // Data from before the loop is as good as a parameter, so walking can still follow it.
+        let is_new_data = |&term: &TermId| {
+            terms[term].node.operands().is_empty() && terms.has(term, Traits::DATA)
+        };
+        if terms.has(next, Traits::OPAQUE_DATA)
+            || terms.newer(next, recurrences.iteration).iter().any(is_new_data)
+        {
+            return Form::Data {
+                varies: terms.symbols[symbol].origin == Origin::Carried { varies: true },
+            };
+        }
+        let mut cycle = vec![initial];
+        while is_alone && cycle.len() <= MAX_CYCLE {
+            match terms.with_value(next, symbol, cycle[cycle.len() - 1]) {
+                value if value == initial => return Form::Cycle(cycle),
+                value if recurrences.is_invariant(terms, value) => cycle.push(value),
+                _ => break,
+            }
+        }
+        Form::Unsolved
+    }
+
+    /// `term`, from the probe of a loop, as it is in iteration number `iteration`.
+    pub(super) fn in_iteration(
+        &mut self,
+        recurrences: &Recurrences,
+        term: TermId,
+        iteration: TermId,
+    ) -> TermId {
+        self.rewritten(recurrences, term, iteration, true)
+    }
+
+    /// Unsolved variables become guesses if `guess` is set, and otherwise stay as they are.
+    fn rewritten(
+        &mut self,
+        recurrences: &Recurrences,
+        term: TermId,
+        iteration: TermId,
+        guess: bool,
+    ) -> TermId {
+        let mut values = Vec::new();
+        for position in recurrences.mentioned(&self.terms, term) {
+            let carried = &recurrences.carried[position];
+            if guess || carried.form != Form::Unsolved {
+                values.push((carried.symbol, self.value_at(recurrences, carried, iteration)));
+            }
+        }
+        values.push((recurrences.iteration, iteration));
+        self.substitute(recurrences, term, &values, iteration)
+    }
+
+    fn substitute(
+        &mut self,
+        recurrences: &Recurrences,
+        term: TermId,
+        values: &[(SymbolId, TermId)],
+        iteration: TermId,
+    ) -> TermId {
+        // Lanes in different iterations do not share what one iteration loads.
+        let is_staggered = self.terms.has(iteration, Traits::VARYING);
+        self.terms.substitute(term, recurrences.iteration, |terms, term| {
+            let (Node::Symbol(symbol) | Node::Loaded { symbol, .. }) = terms[term].node else {
+                return None;
+            };
+            match terms.symbols[symbol].origin {
+                Origin::Data(op) if is_staggered => Some(terms.data(op, terms[term].ty, true)),
+                _ => values.iter().find(|(own, _)| *own == symbol).map(|&(_, value)| value),
+            }
+        })
+    }
+
+    /// What `carried` holds at the top of iteration number `iteration`, a `u64`.
+    pub(super) fn value_at(
+        &mut self,
+        recurrences: &Recurrences,
+        carried: &Carried,
+        iteration: TermId,
+    ) -> TermId {
+        let (op, initial) = (recurrences.op, carried.initial);
+        let ty = self.terms[initial].ty;
+        let is_staggered = self.terms.has(iteration, Traits::VARYING);
+        let terms = &mut self.terms;
+        match &carried.form {
+            _ if terms.as_constant(iteration) == Some(0) => initial,
+            Form::Counter(step) => terms.advanced(initial, *step, iteration),
+            Form::Lagging => {
+                let previous = terms.with_number(BinaryOp::Subtract, iteration, 1);
+                let is_first = terms.with_number(BinaryOp::Equal, iteration, 0);
+                let later = self.substitute(
+                    recurrences,
+                    carried.next,
+                    &[(recurrences.iteration, previous)],
+                    iteration,
+                );
+                self.terms.select(is_first, initial, later)
+            }
+            Form::Cycle(values) => {
+                let phase = terms.with_number(BinaryOp::Remainder, iteration, values.len() as u64);
+                (0..).zip(values).skip(1).fold(initial, |other, (index, &value)| {
+                    let is_due = terms.with_number(BinaryOp::Equal, phase, index);
+                    terms.select(is_due, value, other)
+                })
+            }
+            Form::Drifting => {
+                let drift = terms.data(terms.data_op(carried.next).unwrap_or(op), ty, is_staggered);
+                terms.binary(BinaryOp::Add, initial, drift)
+            }
+            Form::Data { varies } => {
+                terms.data(terms.data_op(carried.next).unwrap_or(op), ty, *varies || is_staggered)
+            }
+            Form::Ignored => self.ignored(op, ty),
+            Form::Unsolved => terms.guess(initial, op),
+        }
+    }
+}
+
+impl Terms {
+    /// `start + count * step`, in the type of `start`.
+    pub(super) fn advanced(&mut self, start: TermId, step: TermId, count: TermId) -> TermId {
+        let ty: Scalar = self[start].ty;
+        let count = self.cast(count, ty);
+        let distance = self.binary(BinaryOp::Multiply, count, step);
+        self.binary(BinaryOp::Add, start, distance)
+    }
+}

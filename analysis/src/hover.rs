@@ -1,0 +1,69 @@
+//! What to say about the access under the cursor.
+
+use warpsight_syntax::Span;
+
+use crate::audit::{AccessReport, Anchor, Certainty, Figures};
+use crate::document::AuditedKernel;
+use crate::wording::{code, count};
+
+/// Plain text, with code between backticks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hover {
+    pub span: Span,
+    /// A headline and its details for each buffer that the op touches.
+    pub sections: Vec<(String, Vec<String>)>,
+}
+
+pub(crate) fn at(kernel: &AuditedKernel, offset: usize) -> Option<Hover> {
+    let span_of = |access: &AccessReport| kernel.span(Anchor::Op(access.op));
+    let accesses = &kernel.audit.accesses;
+    let hovered =
+        accesses.iter().find(|access| span_of(access).touches(Span::new(offset, offset)))?;
+    let sections = accesses
+        .iter()
+        .filter(|access| access.op == hovered.op)
+        .map(|access| section(kernel, access));
+    Some(Hover { span: span_of(hovered), sections: sections.collect() })
+}
+
+fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String>) {
+    let headline = match (&access.figures, access.certainty) {
+        (Some(figures), _) => figures.headline(),
+        (None, Certainty::Unreachable) => "unreachable: no lane gets here".into(),
+        (None, Certainty::Exact) => {
+            "private to each thread: the compiler chooses the layout".into()
+        }
+        (None, Certainty::Assumed) => "no lane was seen to get here".into(),
+        (None, Certainty::Unknown) => "cost unknown".into(),
+    };
+    let mut details = access.figures.as_ref().map(figure_details).unwrap_or_default();
+    details.extend(access.notes.iter().map(|note| note.text.clone()));
+
+    let binding = &kernel.kernel.descriptor.bindings[access.binding];
+    let width =
+        access.bytes.map(|bytes| format!(", {} a lane", count(bytes, "byte"))).unwrap_or_default();
+    let certainty: &str = access.certainty.into();
+    details.push(format!(
+        "{} {}{width}; {certainty} on {}",
+        binding.space,
+        code(&binding.name),
+        kernel.audit.target
+    ));
+    (headline, details)
+}
+
+fn figure_details(figures: &Figures) -> Vec<String> {
+    let unit: &str = figures.unit.into();
+    let class = figures.conflict_class().map(|class| format!("severity: {class}"));
+    let evidence = format!("in {}: {}", figures.witness.moment(), figures.evidence);
+    let larger = (figures.largest > figures.worst.actual)
+        .then(|| format!("a request with more lanes takes {}", count(figures.largest, unit)));
+    let totals = figures.totals.filter(|totals| totals.actual > totals.ideal).map(|totals| {
+        let [requests, actual, excess] =
+            [totals.requests, totals.actual, totals.actual - totals.ideal]
+                .map(|it| (it * 100.0).round() / 100.0);
+        format!("for each group: requests {requests}, cost {actual}, excess {excess}")
+    });
+    [class, Some(evidence), larger, totals].into_iter().flatten().collect()
+}

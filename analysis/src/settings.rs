@@ -1,0 +1,79 @@
+//! What the user says about a launch from outside the file. Each setting beats the file's own.
+
+use std::borrow::Cow;
+
+use warpsight_syntax::descriptor::{KernelDescriptor, Parameter, ParameterId, Scalar};
+
+use crate::Target;
+use crate::wording::code;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    pub target: Option<Target>,
+    pub banks: Option<u32>,
+    /// It must pass [`warpsight_syntax::descriptor::Dispatch::check_workgroup`].
+    pub workgroup: Option<[u32; 3]>,
+    /// No extent may be zero.
+    pub grid: Option<[u32; 3]>,
+    /// Names and values as text, since only the kernel knows their types. The last for a name counts.
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Settings {
+    /// The descriptor as it is launched, and why any parameter could not take its value.
+    pub(crate) fn launch<'a>(
+        &self,
+        descriptor: &'a KernelDescriptor,
+    ) -> (Cow<'a, KernelDescriptor>, Vec<(ParameterId, String)>) {
+        let mut launched = Cow::Borrowed(descriptor);
+        let mut refusals = Vec::new();
+        if let Some(workgroup) = self.workgroup {
+            launched.to_mut().dispatch.workgroup = workgroup;
+        }
+        if self.grid.is_some() {
+            launched.to_mut().dispatch.grid = self.grid;
+        }
+        for (id, parameter) in descriptor.parameters.iter_enumerated() {
+            let Some((_, text)) = self.parameters.iter().rfind(|(name, _)| *name == parameter.name)
+            else {
+                continue;
+            };
+            match parse_value(parameter, text) {
+                Ok(bits) => launched.to_mut().parameters[id].value = Some(bits),
+                Err(wanted) => {
+                    refusals.push((
+                        id,
+                        format!(
+                            "{} was given the value {}, but takes {wanted}",
+                            code(&parameter.name),
+                            code(text)
+                        ),
+                    ));
+                }
+            }
+        }
+        (launched, refusals)
+    }
+}
+
+/// The error says what the parameter takes.
+fn parse_value(parameter: &Parameter, text: &str) -> Result<u64, String> {
+    let (ty, text) = (parameter.ty, text.replace('_', ""));
+    if ty == Scalar::Bool {
+        return text.parse::<bool>().map(u64::from).map_err(|_| "`true` or `false`".into());
+    }
+    if ty.is_float() {
+        return text.parse().map(|number| ty.encode_float(number)).map_err(|_| "a number".into());
+    }
+    let number = text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
+    match number.ok().filter(|&number| ty.holds(number)) {
+        Some(number) if number % i128::from(parameter.multiple_of) == 0 => {
+            Ok(ty.encode_integer(number))
+        }
+        Some(_) => Err(format!("a multiple of {}", parameter.multiple_of)),
+        None => Err(format!("a whole number from {} to {}", ty.limits().0, ty.limits().1)),
+    }
+}

@@ -1,0 +1,197 @@
+//! The GPUs that can be audited for, as rows of data. `docs/model.md` gives the sources.
+
+use std::fmt;
+
+/// Which lanes of a warp shared memory serves together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grouping {
+    /// Runs of this many consecutive lanes.
+    Runs(u32),
+    /// These sets of lanes, repeated for each 32.
+    Sets(&'static [u32]),
+}
+
+impl Grouping {
+    pub(crate) fn lanes(self) -> u32 {
+        match self {
+            Self::Runs(lanes) => lanes,
+            Self::Sets(sets) => sets[0].count_ones(),
+        }
+    }
+}
+
+/// How shared memory serves accesses of one width in one direction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Service {
+    pub grouping: Grouping,
+    pub banks: u32,
+    /// Neighbouring groups become one when the lanes pair up on their addresses.
+    pub merges: bool,
+    /// Documented or measured for this GPU.
+    pub is_established: bool,
+}
+
+/// For accesses of up to 4, 8, 12 and 16 bytes.
+type Services = [Service; 4];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Target {
+    name: &'static str,
+    pub(crate) warp_size: u32,
+    /// The unit of global-memory traffic.
+    pub(crate) sector_bytes: u32,
+    /// The most shared memory that a group can have without asking for more at launch.
+    pub(crate) default_shared_bytes: u64,
+    /// The most shared memory that a group can have at all.
+    pub(crate) max_shared_bytes: u64,
+    reads: Services,
+    writes: Services,
+    custom_banks: Option<u32>,
+}
+
+const KIB: u64 = 1024;
+
+const fn runs(lanes: u32, banks: u32) -> Service {
+    Service { grouping: Grouping::Runs(lanes), banks, merges: false, is_established: true }
+}
+
+const fn sets(sets: &'static [u32], banks: u32) -> Service {
+    Service { grouping: Grouping::Sets(sets), ..runs(0, banks) }
+}
+
+impl Service {
+    const fn merging(self) -> Self {
+        Self { merges: true, ..self }
+    }
+
+    const fn established(self, is_established: bool) -> Self {
+        Self { is_established, ..self }
+    }
+
+    const fn unsure(self) -> Self {
+        self.established(false)
+    }
+}
+
+/// Lanes 0-3 go with 20-23, 4-7 with 16-19, 8-11 with 28-31, and 12-15 with 24-27.
+const EIGHTS: &[u32] = &[0x00f0_000f, 0x000f_00f0, 0xf000_0f00, 0x0f00_f000];
+/// Lanes 0-3, 12-15 and 20-27 go together, and so do the rest.
+const SIXTEENS: &[u32] = &[0x0ff0_f00f, 0xf00f_0ff0];
+
+const UNSURE_RUNS: Services =
+    [runs(32, 32).unsure(), runs(16, 32).unsure(), runs(8, 32).unsure(), runs(8, 32).unsure()];
+
+const fn nvidia(name: &'static str, max_shared_kib: u64, wide_is_measured: bool) -> Target {
+    let [word, odd] = [runs(32, 32), runs(8, 32).unsure()];
+    let half = runs(16, 32).established(wide_is_measured);
+    let quarter = runs(8, 32).established(wide_is_measured);
+    Target {
+        name,
+        warp_size: 32,
+        sector_bytes: 32,
+        default_shared_bytes: 48 * KIB,
+        max_shared_bytes: max_shared_kib * KIB,
+        reads: [word, half.merging(), odd, quarter.merging()],
+        writes: [word, half, odd, quarter],
+        custom_banks: None,
+    }
+}
+
+const fn amd(
+    name: &'static str,
+    warp_size: u32,
+    line_bytes: u32,
+    shared_kib: u64,
+    reads: Services,
+    writes: Services,
+) -> Target {
+    Target {
+        name,
+        warp_size,
+        sector_bytes: line_bytes,
+        default_shared_bytes: shared_kib * KIB,
+        max_shared_bytes: shared_kib * KIB,
+        reads,
+        writes,
+        custom_banks: None,
+    }
+}
+
+const DEFAULT: Target = nvidia("sm_80", 163, true);
+
+#[rustfmt::skip]
+const TARGETS: [Target; 13] = [
+    nvidia("sm_70", 96, true),
+    nvidia("sm_75", 64, true),
+    DEFAULT,
+    nvidia("sm_86", 99, true),
+    nvidia("sm_89", 99, true),
+    nvidia("sm_90", 227, false),
+    nvidia("sm_100", 227, false),
+    nvidia("sm_120", 99, false),
+    amd("gfx90a", 64, 64, 64,
+        [runs(32, 32), runs(16, 32).unsure(), runs(8, 32).unsure(), sets(EIGHTS, 32).unsure()],
+        UNSURE_RUNS),
+    amd("gfx942", 64, 128, 64,
+        [runs(32, 32), runs(16, 32), sets(EIGHTS, 32).unsure(), sets(EIGHTS, 32)],
+        [runs(32, 32), runs(16, 32).unsure(), runs(8, 32).unsure(), runs(8, 32)]),
+    amd("gfx950", 64, 128, 160,
+        [runs(64, 64), runs(32, 64), sets(EIGHTS, 32), sets(SIXTEENS, 64)],
+        [runs(64, 64).unsure(), runs(16, 32), runs(8, 32).unsure(), runs(8, 32).unsure()]),
+    amd("gfx1100", 32, 128, 64,
+        [runs(32, 32), runs(16, 32), sets(EIGHTS, 32).unsure(), sets(EIGHTS, 32)],
+        UNSURE_RUNS),
+    amd("gfx1200", 32, 128, 64,
+        [runs(32, 32), runs(16, 32), runs(8, 32), runs(8, 32)],
+        UNSURE_RUNS),
+];
+
+impl Target {
+    /// The most banks that [`Self::with_banks`] takes.
+    pub const MAX_BANKS: u32 = 256;
+
+    /// The error lists the known targets.
+    pub fn named(name: &str) -> Result<Self, String> {
+        TARGETS.into_iter().find(|target| target.name == name).ok_or_else(|| {
+            let names = TARGETS.map(|target| target.name).join(", ");
+            format!("unknown target `{name}`; expected one of {names}")
+        })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn is_nvidia(&self) -> bool {
+        self.name.starts_with("sm_")
+    }
+
+    /// The same GPU with a shared memory that serves `banks` 4-byte lanes at a time.
+    pub fn with_banks(self, banks: u32) -> Self {
+        let banks = banks.clamp(1, Self::MAX_BANKS);
+        Self { custom_banks: (banks != self.reads[0].banks).then_some(banks), ..self }
+    }
+
+    /// `bytes` is from 1 to 16.
+    pub(crate) fn service(&self, bytes: u32, is_read: bool) -> Service {
+        let words = bytes.div_ceil(4);
+        match self.custom_banks {
+            Some(banks) => runs((banks / words).clamp(1, self.warp_size), banks),
+            None if is_read => self.reads[words as usize - 1],
+            None => self.writes[words as usize - 1],
+        }
+    }
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        DEFAULT
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name)?;
+        self.custom_banks.map_or(Ok(()), |banks| write!(formatter, " with {banks} banks"))
+    }
+}

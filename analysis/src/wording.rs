@@ -1,0 +1,21 @@
+//! Small helpers for messages. Messages are plain text, with code between backticks.
+
+/// A user's name as code. Whatever it holds, it stays on one line and between its backticks.
+pub(crate) fn code(name: &str) -> String {
+    let mut text = String::from('`');
+    for character in name.chars() {
+        match character.is_control() || character == '`' {
+            true => text.extend(character.escape_unicode()),
+            false => text.push(character),
+        }
+    }
+    text + "`"
+}
+
+pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
+    match number.into() {
+        1 => format!("1 {noun}"),
+        number if noun.ends_with('s') => format!("{number} {noun}es"),
+        number => format!("{number} {noun}s"),
+    }
+}
