@@ -1,0 +1,59 @@
+//! The flags that describe the GPU and the launch.
+
+use warpsight_analysis::{Settings, Target};
+use warpsight_syntax::descriptor::Dispatch;
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Launch (each beats the file's own declaration)")]
+pub(super) struct Arguments {
+    /// The GPU, such as sm_90 or gfx942 [default: sm_80]
+    #[arg(long, value_parser = Target::named)]
+    target: Option<Target>,
+    /// Serve shared memory from N banks, N 4-byte lanes at a time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Target::MAX_BANKS)))]
+    banks: Option<u32>,
+    /// Threads in a workgroup
+    #[arg(long, value_name = "X,Y,Z", value_parser = workgroup)]
+    block: Option<[u32; 3]>,
+    /// Workgroups in the launch
+    #[arg(long, value_name = "X,Y,Z", value_parser = extents)]
+    grid: Option<[u32; 3]>,
+    /// The value of a kernel's `param`; may be repeated
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    parameters: Vec<(String, String)>,
+}
+
+impl Arguments {
+    pub(super) fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.target = self.target;
+        settings.banks = self.banks;
+        settings.workgroup = self.block;
+        settings.grid = self.grid;
+        settings.parameters.clone_from(&self.parameters);
+        settings
+    }
+}
+
+fn extents(text: &str) -> Result<[u32; 3], String> {
+    let mut extents = [1; 3];
+    for (axis, part) in text.split(',').enumerate() {
+        match (extents.get_mut(axis), part.trim().parse()) {
+            (Some(extent), Ok(number @ 1..)) => *extent = number,
+            _ => return Err("expected one to three positive numbers, such as `32,8`".into()),
+        }
+    }
+    Ok(extents)
+}
+
+fn workgroup(text: &str) -> Result<[u32; 3], String> {
+    let extents = extents(text)?;
+    Dispatch::check_workgroup(extents).map(|()| extents)
+}
+
+fn parameter(text: &str) -> Result<(String, String), String> {
+    let (name, value) =
+        text.rsplit_once('=').ok_or("expected a name and a value, such as `n=1024`")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

@@ -1,0 +1,103 @@
+//! The thread that owns the documents.
+//!
+//! Jobs run in the order of their messages, so a request sees the very text that it was asked
+//! about. Diagnostics are worked on only while no job waits, so an outdated version is dropped.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+
+use tokio::sync::oneshot;
+use tower_lsp::jsonrpc::{Error, Result};
+
+use super::documents::Documents;
+use super::outbox::Outbox;
+
+type Job = Box<dyn FnOnce(&mut Documents) + Send>;
+
+#[derive(Clone)]
+pub(super) struct Worker(mpsc::Sender<Job>);
+
+impl Worker {
+    pub(super) fn spawn(outbox: Outbox) -> io::Result<Self> {
+        let (sender, jobs) = mpsc::channel();
+        crate::analysis_thread("worker").spawn(move || work(&jobs, outbox))?;
+        Ok(Self(sender))
+    }
+
+    pub(super) fn tell(&self, job: impl FnOnce(&mut Documents) + Send + 'static) {
+        // The thread outlives every sender.
+        let _ = self.0.send(Box::new(job));
+    }
+
+    /// Queues `job` at once. Dropping the future, as a cancellation does, withdraws it.
+    pub(super) fn ask<T: Send + 'static, F: FnOnce(&mut Documents) -> T + Send + 'static>(
+        &self,
+        job: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
+        let (reply, answer) = oneshot::channel();
+        self.tell(move |documents| {
+            if !reply.is_closed() {
+                let _ = reply.send(job(documents));
+            }
+        });
+        async { answer.await.map_err(|_| Error::internal_error()) }
+    }
+
+    /// Waits until every document's diagnostics have been sent.
+    pub(super) async fn settle(&self) {
+        let _ = self.ask(|documents| while documents.publish_next(|| true) {}).await;
+    }
+}
+
+fn work(jobs: &mpsc::Receiver<Job>, outbox: Outbox) {
+    let mut documents = Documents::new(outbox.clone());
+    let mut next = None;
+    while let Some(job) = next.take().or_else(|| jobs.recv().ok()) {
+        guarded(&outbox, || job(&mut documents));
+        let mut is_idle = || {
+            next = next.take().or_else(|| jobs.try_recv().ok());
+            next.is_none()
+        };
+        while is_idle() && guarded(&outbox, || documents.publish_next(&mut is_idle)) != Some(false)
+        {
+        }
+    }
+}
+
+/// `None` if `step` panics.
+fn guarded<T>(outbox: &Outbox, step: impl FnOnce() -> T) -> Option<T> {
+    let report = |_| outbox.log_error("internal error; the details are on standard error".into());
+    catch_unwind(AssertUnwindSafe(step)).map_err(report).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_is_answered_as_an_error_and_work_goes_on() {
+        let worker = Worker::spawn(Outbox::nowhere()).unwrap();
+        assert_eq!(
+            worker.ask(|_| -> u32 { panic!("on purpose") }).await,
+            Err(Error::internal_error())
+        );
+        assert_eq!(worker.ask(|_| 7).await, Ok(7));
+    }
+
+    #[tokio::test]
+    async fn a_withdrawn_job_does_not_run() {
+        let worker = Worker::spawn(Outbox::nowhere()).unwrap();
+        let (release, held) = mpsc::channel();
+        worker.tell(move |_| held.recv().unwrap());
+        let ran = Arc::new(AtomicBool::new(false));
+        let flag = ran.clone();
+        drop(worker.ask(move |_| flag.store(true, Ordering::SeqCst)));
+        release.send(()).unwrap();
+        worker.settle().await;
+        assert!(!ran.load(Ordering::SeqCst));
+    }
+}

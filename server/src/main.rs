@@ -1,0 +1,25 @@
+//! `warpsight`: the command line and the language server. Both are thin layers over the analysis.
+
+mod cli;
+mod lsp;
+mod render;
+mod text;
+
+use std::process::ExitCode;
+use std::thread;
+
+/// Enough for the deepest nesting that the readers accept.
+const STACK_BYTES: usize = 64 << 20;
+
+/// A thread that may parse or audit.
+fn analysis_thread(name: &str) -> thread::Builder {
+    thread::Builder::new().name(name.into()).stack_size(STACK_BYTES)
+}
+
+fn main() -> ExitCode {
+    match analysis_thread("command").spawn(cli::run) {
+        // A panic has printed its own message.
+        Ok(command) => command.join().unwrap_or(cli::Status::Failed).into(),
+        Err(error) => cli::fail(format_args!("cannot start a thread: {error}")).into(),
+    }
+}

@@ -1,0 +1,39 @@
+//! A diagnostic with its source lines.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use warpsight_analysis::{Diagnostic, Severity};
+use warpsight_syntax::Span;
+
+use super::{Report, printable};
+
+/// With colours, which the output stream removes unless it is a terminal.
+pub(super) fn render(report: &Report, diagnostic: &Diagnostic) -> String {
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Info => Level::INFO,
+        Severity::Hint => Level::HELP.with_name("hint"),
+    };
+    // Only the lines concerned are handed over, so that a long file does not cost more.
+    let spans = || diagnostic.related.iter().map(|related| related.0).chain([diagnostic.span]);
+    let (first_line, _) = report.text.position(spans().map(|span| span.start).min().unwrap_or(0));
+    let (last_line, _) = report.text.position(spans().map(|span| span.end).max().unwrap_or(0));
+    let (start, end) =
+        (report.text.offset(first_line, 0), report.text.offset(last_line, usize::MAX));
+    let within = |span: Span| span.start.min(end) - start..span.end.min(end) - start;
+    // The renderer does not take a lone CR for a line end. Offsets stay as they are.
+    let lines = report.source[start..end].replace("\r\n", " \n").replace('\r', "\n");
+
+    let related = diagnostic
+        .related
+        .iter()
+        .map(|(span, text)| AnnotationKind::Context.span(within(*span)).label(printable(text)));
+    let snippet = Snippet::source(lines)
+        .path(printable(&report.path))
+        .line_start(first_line + 1)
+        .annotation(AnnotationKind::Primary.span(within(diagnostic.span)))
+        .annotations(related);
+    let title = level.primary_title(printable(&diagnostic.message)).id(diagnostic.code);
+    let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(printable(note)));
+    Renderer::styled().render(&[Group::with_title(title).element(snippet).elements(notes)])
+}

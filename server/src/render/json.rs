@@ -1,0 +1,174 @@
+//! The JSON report. `docs/command-line.md` describes it. Fields may be added, but never changed.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use warpsight_analysis::{self as analysis, AccessReport, Anchor, AuditedKernel, Certainty, Unit};
+use warpsight_syntax::Span;
+
+use super::Report;
+
+#[derive(Serialize)]
+struct Root<'a> {
+    version: u32,
+    files: Vec<File<'a>>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    path: &'a str,
+    diagnostics: Vec<Diagnostic<'a>>,
+    kernels: Vec<Kernel<'a>>,
+}
+
+#[derive(Serialize)]
+struct Place {
+    line: usize,
+    column: usize,
+    end_line: usize,
+    end_column: usize,
+}
+
+#[derive(Serialize)]
+struct Diagnostic<'a> {
+    code: &'a str,
+    severity: &'a str,
+    message: &'a str,
+    #[serde(flatten)]
+    place: Place,
+    notes: Vec<Note<'a>>,
+    witness: Option<Witness<'a>>,
+}
+
+#[derive(Serialize)]
+struct Note<'a> {
+    message: &'a str,
+    #[serde(flatten)]
+    place: Option<Place>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Witness<'a> {
+    group: [u32; 3],
+    warp: u32,
+    iterations: &'a [u64],
+    lanes: &'a [u8],
+    addresses: &'a [i64],
+}
+
+#[derive(Serialize)]
+struct Kernel<'a> {
+    name: &'a str,
+    target: &'a str,
+    accesses: Vec<Access<'a>>,
+}
+
+#[derive(Serialize)]
+struct Access<'a> {
+    #[serde(flatten)]
+    place: Place,
+    kind: &'a str,
+    space: &'a str,
+    buffer: &'a str,
+    bytes: Option<u32>,
+    certainty: &'a str,
+    ways: Option<u32>,
+    wavefronts: Option<u32>,
+    sectors: Option<u32>,
+    distinct_addresses: Option<u32>,
+    efficiency: Option<f64>,
+    broadcast: bool,
+    per_group: Option<Totals>,
+    assumptions: Vec<Note<'a>>,
+    reasons: Vec<Note<'a>>,
+}
+
+#[derive(Serialize)]
+struct Totals {
+    requests: f64,
+    cost: f64,
+    ideal: f64,
+}
+
+pub(super) fn write(reports: &[Report], output: &mut dyn Write) -> io::Result<()> {
+    let files = reports.iter().map(|report| File {
+        path: &report.path,
+        diagnostics: report.diagnostics.iter().map(|it| diagnostic(report, it)).collect(),
+        kernels: report.kernels.iter().map(|it| kernel(report, it)).collect(),
+    });
+    serde_json::to_writer(&mut *output, &Root { version: 1, files: files.collect() })?;
+    writeln!(output)
+}
+
+fn place(report: &Report, span: Span) -> Place {
+    let ((line, column), (end_line, end_column)) =
+        (report.position(span.start), report.position(span.end));
+    Place { line, column, end_line, end_column }
+}
+
+fn diagnostic<'a>(report: &Report, diagnostic: &'a analysis::Diagnostic) -> Diagnostic<'a> {
+    let notes = diagnostic.notes.iter().map(|message| Note { message, place: None });
+    let related = diagnostic
+        .related
+        .iter()
+        .map(|(span, message)| Note { message, place: Some(place(report, *span)) });
+    Diagnostic {
+        code: diagnostic.code,
+        severity: diagnostic.severity.into(),
+        message: &diagnostic.message,
+        place: place(report, diagnostic.span),
+        notes: notes.chain(related).collect(),
+        witness: diagnostic.witness.as_ref().map(Witness::from),
+    }
+}
+
+impl<'a> From<&'a analysis::Witness> for Witness<'a> {
+    fn from(witness: &'a analysis::Witness) -> Self {
+        let analysis::Witness { group, warp, iterations, lanes, addresses, .. } = witness;
+        Self { group: *group, warp: *warp, iterations, lanes, addresses }
+    }
+}
+
+fn kernel<'a>(report: &Report, kernel: &'a AuditedKernel) -> Kernel<'a> {
+    Kernel {
+        name: &kernel.kernel.descriptor.name,
+        target: kernel.audit.target.name(),
+        accesses: kernel.audit.accesses.iter().map(|it| access(report, kernel, it)).collect(),
+    }
+}
+
+fn access<'a>(report: &Report, kernel: &'a AuditedKernel, access: &'a AccessReport) -> Access<'a> {
+    let binding = &kernel.kernel.descriptor.bindings[access.binding];
+    let figures = access.figures.as_ref();
+    let in_unit = |unit| figures.filter(|figures| figures.unit == unit);
+    let notes_if = |certainty| {
+        let notes = access.notes.iter().filter(|_| access.certainty == certainty);
+        notes
+            .map(|note| Note {
+                message: &note.text,
+                place: note.anchor.map(|it| place(report, kernel.span(it))),
+            })
+            .collect()
+    };
+    Access {
+        place: place(report, kernel.span(Anchor::Op(access.op))),
+        kind: access.kind.into(),
+        space: binding.space.into(),
+        buffer: &binding.name,
+        bytes: access.bytes,
+        certainty: access.certainty.into(),
+        ways: in_unit(Unit::Wavefront).map(|figures| figures.ways),
+        wavefronts: in_unit(Unit::Wavefront).map(|figures| figures.largest),
+        sectors: in_unit(Unit::Sector).map(|figures| figures.largest),
+        distinct_addresses: in_unit(Unit::Address).map(|figures| figures.largest),
+        efficiency: figures.map(|figures| figures.worst.efficiency()),
+        broadcast: figures.is_some_and(|figures| figures.is_broadcast),
+        per_group: (figures.and_then(|figures| figures.totals)).map(|totals| Totals {
+            requests: totals.requests,
+            cost: totals.actual,
+            ideal: totals.ideal,
+        }),
+        assumptions: notes_if(Certainty::Assumed),
+        reasons: notes_if(Certainty::Unknown),
+    }
+}
