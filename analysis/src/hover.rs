@@ -63,7 +63,11 @@ fn figure_details(figures: &Figures) -> Vec<String> {
         let [requests, actual, excess] =
             [totals.requests, totals.actual, totals.actual - totals.ideal]
                 .map(|it| (it * 100.0).round() / 100.0);
-        format!("for each group: requests {requests}, cost {actual}, excess {excess}")
+        format!(
+            "in each group: {} over {}, {excess} of them excess",
+            count(actual, unit),
+            count(requests, "request")
+        )
     });
     [class, Some(evidence), larger, totals].into_iter().flatten().collect()
 }

@@ -12,9 +12,9 @@ pub(crate) fn code(name: &str) -> String {
     text + "`"
 }
 
-pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
-    match number.into() {
-        1 => format!("1 {noun}"),
+pub(crate) fn count(number: impl std::fmt::Display, noun: &str) -> String {
+    match number.to_string() {
+        one if one == "1" => format!("1 {noun}"),
         number if noun.ends_with('s') => format!("{number} {noun}es"),
         number => format!("{number} {noun}s"),
     }

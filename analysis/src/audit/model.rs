@@ -18,8 +18,12 @@ pub(super) enum Choice {
 
 pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
     let impossible = |reason: String| Choice::Impossible(Note::new(reason, None));
+    let is_matrix = matches!(subject.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. });
     let bytes = match (subject.access.bytes(), subject.binding.element.bytes()) {
         _ if subject.binding.space == Space::Scratch => return Choice::Uncounted,
+        _ if is_matrix && !target.is_nvidia() => {
+            return impossible(format!("{} has no `ldmatrix` or `stmatrix`", target.name()));
+        }
         (Some(bytes @ ..=MAX_ACCESS_BYTES), Some(_)) => bytes,
         (Some(bytes), Some(_)) => {
             return impossible(format!(
@@ -38,8 +42,6 @@ pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
     let rule = match subject.binding.space {
         Space::Shared => {
             let is_atomic = subject.access_kind() == AccessKind::Atomic;
-            let is_matrix =
-                matches!(subject.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. });
             // Matrix rows never merge, and in that they are served as stores are.
             let service = target.service(bytes, subject.is_read() && !is_matrix);
             if is_atomic {
@@ -50,7 +52,7 @@ pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
             if matches!(subject.kind, OpKind::StoreMatrix { .. }) {
                 assumptions.push("`stmatrix` is served as `ldmatrix` is".into());
             }
-            if !service.is_established || is_matrix && !target.is_nvidia() {
+            if !service.is_established {
                 assumptions.push(format!(
                     "{} serves this {bytes}-byte access {} lanes at a time; no measurement is published",
                     target.name(),

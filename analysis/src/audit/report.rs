@@ -187,7 +187,7 @@ impl Figures {
     pub(crate) fn headline(&self) -> String {
         let Cost { actual, ideal } = self.worst;
         let cost = crate::wording::count(actual, self.unit.into());
-        let efficiency = (100.0 * self.worst.efficiency()).round();
+        let efficiency = (1000.0 * self.worst.efficiency()).round() / 10.0;
         match (self.unit, self.grade) {
             (Unit::Wavefront, _) if actual > ideal => {
                 format!("{}-way bank conflict: {cost}, ideal {ideal}", self.worst.ways())

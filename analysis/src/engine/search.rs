@@ -191,7 +191,14 @@ pub(crate) fn search(
         let Some((warp, cell)) = next else { break };
         match searcher.examine(warp, &cell, searcher.steps > skip_after) {
             Some(Split::Never) => searcher.coverage = searcher.coverage.max(Coverage::Blocked),
-            Some(split) => split.apply(&cell, |part| queue.push_back((warp, part))),
+            Some(split) => {
+                let waiting = queue.len();
+                split.apply(&cell, |part| queue.push_back((warp, part)));
+                // The last part is the open end, which would keep the others waiting for ever.
+                if queue.len() > BREADTH {
+                    queue.swap(waiting, queue.len() - 1);
+                }
+            }
             None => {}
         }
     }

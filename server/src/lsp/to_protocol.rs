@@ -107,8 +107,12 @@ fn markdown(line: &str) -> String {
             text.extend(["`", if part.is_empty() { " " } else { part }, "`"]);
             continue;
         }
-        for character in part.chars() {
-            text.extend(r"\*_[]<>&#~|!$".contains(character).then_some('\\'));
+        for (offset, character) in part.char_indices() {
+            // Within a word, as in `sm_80`, an underscore is no markup.
+            let is_inner = character == '_'
+                && part[..offset].ends_with(char::is_alphanumeric)
+                && part[offset + 1..].starts_with(char::is_alphanumeric);
+            text.extend((r"\*_[]<>&#~|!$".contains(character) && !is_inner).then_some('\\'));
             text.push(character);
         }
     }

@@ -6,6 +6,8 @@ use warpsight_syntax::Span;
 
 use super::{Report, printable};
 
+const LONG_LINE: usize = 120;
+
 /// With colours, which the output stream removes unless it is a terminal.
 pub(super) fn render(report: &Report, diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
@@ -14,8 +16,14 @@ pub(super) fn render(report: &Report, diagnostic: &Diagnostic) -> String {
         Severity::Info => Level::INFO,
         Severity::Hint => Level::HELP.with_name("hint"),
     };
+    // A long line is shown in part, and that part must be the finding's.
+    let line_of = |span: Span| report.text.position(span.start).0;
+    let (apart, shown): (Vec<_>, Vec<_>) = diagnostic.related.iter().partition(|(span, _)| {
+        report.position(span.end).1.max(report.position(diagnostic.span.end).1) > LONG_LINE
+            && line_of(*span) == line_of(diagnostic.span)
+    });
     // Only the lines concerned are handed over, so that a long file does not cost more.
-    let spans = || diagnostic.related.iter().map(|related| related.0).chain([diagnostic.span]);
+    let spans = || shown.iter().map(|related| related.0).chain([diagnostic.span]);
     let (first_line, _) = report.text.position(spans().map(|span| span.start).min().unwrap_or(0));
     let (last_line, _) = report.text.position(spans().map(|span| span.end).max().unwrap_or(0));
     let (start, end) =
@@ -24,8 +32,7 @@ pub(super) fn render(report: &Report, diagnostic: &Diagnostic) -> String {
     // The renderer does not take a lone CR for a line end. Offsets stay as they are.
     let lines = report.source[start..end].replace("\r\n", " \n").replace('\r', "\n");
 
-    let related = diagnostic
-        .related
+    let related = shown
         .iter()
         .map(|(span, text)| AnnotationKind::Context.span(within(*span)).label(printable(text)));
     let snippet = Snippet::source(lines)
@@ -34,6 +41,12 @@ pub(super) fn render(report: &Report, diagnostic: &Diagnostic) -> String {
         .annotation(AnnotationKind::Primary.span(within(diagnostic.span)))
         .annotations(related);
     let title = level.primary_title(printable(&diagnostic.message)).id(diagnostic.code);
-    let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(printable(note)));
+    let apart = apart.iter().map(|(span, text)| format!("{}: {text}", report.place(*span)));
+    let notes = diagnostic
+        .notes
+        .iter()
+        .cloned()
+        .chain(apart)
+        .map(|note| Level::NOTE.message(printable(&note).into_owned()));
     Renderer::styled().render(&[Group::with_title(title).element(snippet).elements(notes)])
 }

@@ -133,12 +133,14 @@ impl Tracer<'_> {
         let most_conditions = state.guard.conditions.len() + MAX_WALKED_CONDITIONS;
         let first = self.terms.constant(0, Scalar::U64);
         let mut departures = Vec::new();
+        let mut is_steady = false;
         loop {
             if let Some(goes_on) = self.in_range(this_loop, first) {
                 let staying = state.split_off(&mut self.terms, goes_on);
                 departures.push(std::mem::replace(state, staying));
             }
             if state.is_dead()
+                || is_steady
                 || this_loop.walked == MAX_WALKED_ITERATIONS
                 || self.terms.steps >= self.deadline
                 || state.guard.conditions.len() > most_conditions
@@ -146,7 +148,10 @@ impl Tracer<'_> {
                 break;
             }
             self.iterations.push(Iteration { walked: this_loop.walked, symbol: None });
+            let before = state.variables.clone();
             self.run_body(this_loop, first, state);
+            // From here on every iteration is the same, which a summary can say.
+            is_steady = this_loop.range.is_none() && before == state.variables;
             self.iterations.pop();
             let own = self.jumps.extract_if(.., |(jump, _)| *jump == Jump::Break(this_loop.op));
             departures.extend(own.map(|(_, state)| state));

@@ -240,6 +240,7 @@ impl Tracer<'_> {
         };
         if let Some(matrices) = matrices {
             let lane = self.builtin(Builtin::LaneId);
+            let lane = self.terms.with_number(BinaryOp::Remainder, lane, 32);
             let names_a_row = self.terms.with_number(BinaryOp::Less, lane, 8 * matrices as u64);
             guard.require(&mut self.terms, names_a_row);
         }

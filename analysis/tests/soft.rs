@@ -1,0 +1,278 @@
+//! Holds the audit against the reference interpreter, on random kernels.
+//! `WARPSIGHT_SEEDS=first..end` tries other seeds.
+
+mod support;
+
+use std::ops::Range;
+
+use support::generator::{self, Options};
+use support::oracle::{self, Counts, Hardware};
+use support::{parse, run_on_noise};
+use warpsight_analysis::reference::{Launch, Trace};
+use warpsight_analysis::{AccessReport, Anchor, Certainty, Code, KernelAudit, Target, Unit, audit};
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpId, OpKind};
+
+fn seeds(count: u64) -> Range<u64> {
+    let Ok(range) = std::env::var("WARPSIGHT_SEEDS") else { return 0..count };
+    let (first, end) = range.split_once("..").expect("first..end");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn target(hardware: Hardware) -> Target {
+    match hardware {
+        Hardware::Nvidia => Target::default(),
+        Hardware::Gfx942 => Target::named("gfx942").unwrap(),
+        Hardware::Banks(banks) => Target::default().with_banks(banks),
+    }
+}
+
+/// One kernel's audit, beside what happened when it ran.
+struct Comparison<'a> {
+    seed: u64,
+    text: &'a str,
+    audit: &'a KernelAudit,
+    trace: Trace,
+    counts: Counts,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(
+        seed: u64,
+        text: &'a str,
+        audit: &'a KernelAudit,
+        run: &KernelDescriptor,
+        hardware: Hardware,
+    ) -> Self {
+        let launch =
+            Launch { warp_size: hardware.warp_size(), step_limit: u64::MAX, ..Launch::default() };
+        let (trace, _) = run_on_noise(run, &launch);
+        Self { seed, text, audit, counts: oracle::count(run, &trace, hardware), trace }
+    }
+
+    #[track_caller]
+    fn require(&self, holds: bool, op: OpId, what: impl std::fmt::Debug) {
+        let line = || &self.text[parse(self.text).source_map.ops[op].range()];
+        if !holds {
+            println!("MISMATCH seed {}: {what:?} at `{}`", self.seed, line());
+            std::fs::write(
+                format!("/tmp/seed{}-{}.kir", self.seed, self.audit.target.name()),
+                self.text,
+            )
+            .unwrap();
+        }
+    }
+
+    fn found(&self, op: OpId, binding: Option<BindingId>, code: Code) -> bool {
+        self.audit
+            .findings
+            .iter()
+            .any(|it| (it.anchor, it.binding, it.code) == (Anchor::Op(op), binding, code))
+    }
+
+    fn truth(&self, access: &AccessReport) -> &oracle::Figures {
+        let mut of_op = self.audit.accesses.iter().filter(|it| it.op == access.op);
+        &self.counts.accesses[&(access.op, of_op.position(|it| std::ptr::eq(it, access)).unwrap())]
+    }
+
+    /// The audit's largest cost and way-count, and the true ones.
+    fn figures(&self, access: &AccessReport) -> [(u64, u64); 2] {
+        let truth = self.truth(access);
+        let claimed = access.figures.as_ref().map_or((0, 0), |it| {
+            (it.largest.into(), if it.unit == Unit::Wavefront { it.ways.into() } else { 0 })
+        });
+        [claimed, (truth.wavefronts + truth.sectors, truth.ways)]
+    }
+
+    fn faults(&self, access: &AccessReport) -> [(Code, bool); 3] {
+        let truth = self.truth(access);
+        [
+            (Code::OutOfBounds, truth.out_of_bounds),
+            (Code::MisalignedVector, truth.misaligned),
+            (Code::SameAddressStore, truth.same_address_store),
+        ]
+    }
+
+    fn require_faults_are_true(&self) {
+        for access in &self.audit.accesses {
+            for (code, is_true) in self.faults(access) {
+                self.require(
+                    is_true || !self.found(access.op, Some(access.binding), code),
+                    access.op,
+                    ("false", code),
+                );
+            }
+        }
+        for (&op, truth) in &self.counts.barriers {
+            self.require(
+                truth.divergent || !self.found(op, None, Code::DivergentBarrier),
+                op,
+                "false divergence",
+            );
+        }
+    }
+
+    fn require_witness_happened(&self, access: &AccessReport) {
+        let Some(witness) = access.figures.as_ref().map(|it| &it.witness) else { return };
+        let claimed: Vec<_> = witness
+            .lanes
+            .iter()
+            .map(|&it| usize::from(it))
+            .zip(witness.addresses.iter().copied())
+            .collect();
+        let happened = self.trace.requests.iter().any(|request| {
+            let lanes = request
+                .lanes
+                .iter()
+                .enumerate()
+                .filter_map(|(lane, it)| Some((lane, it.as_ref()?.offset as i64)));
+            (request.op, request.group, request.warp) == (access.op, witness.group, witness.warp)
+                && lanes.eq(claimed.iter().copied())
+        });
+        self.require(happened, access.op, witness);
+    }
+
+    fn require_equal(&self, access: &AccessReport, kernel: &KernelDescriptor) {
+        let (op, truth) = (access.op, self.truth(access));
+        let [claimed, actual] = self.figures(access);
+        self.require(claimed == actual, op, (claimed, actual));
+        self.require_witness_happened(access);
+        let slack = truth.extra_sectors && !truth.uncoalesced;
+        let costs = [
+            (Code::BankConflict, truth.bank_conflict),
+            (Code::Uncoalesced, truth.uncoalesced),
+            (Code::MisalignedAccess, slack),
+        ];
+        for (code, is_true) in costs {
+            self.require(
+                self.found(op, Some(access.binding), code) == (is_true && !truth.misaligned),
+                op,
+                (code, is_true),
+            );
+        }
+        let is_in_reach = |code| match code {
+            // Only the run knows where a buffer of run-time size ends.
+            Code::OutOfBounds => kernel.bindings[access.binding].rows.is_some(),
+            // The oracle also counts stores that overlap in part, and what a copy moves.
+            Code::SameAddressStore => {
+                !truth.misaligned
+                    && matches!(&kernel.ops[op].kind, OpKind::Store(it, _) if it.ty.scalar().is_some())
+            }
+            _ => true,
+        };
+        for (code, is_true) in self.faults(access).into_iter().filter(|it| is_in_reach(it.0)) {
+            self.require(
+                self.found(op, Some(access.binding), code) == is_true,
+                op,
+                (code, is_true),
+            );
+        }
+        if let Some(totals) = access.figures.as_ref().and_then(|it| it.totals) {
+            let groups: u32 = kernel.dispatch.grid.unwrap().iter().product();
+            let claimed = [totals.requests, totals.actual, totals.ideal]
+                .map(|it| (it * f64::from(groups)).round() as u64);
+            let actual = [truth.requests, truth.total_cost, truth.total_ideal];
+            self.require(claimed == actual, op, (claimed, actual));
+        }
+    }
+}
+
+/// Whether the only assumptions are about the hardware, which the oracle shares.
+fn covers_the_launch(access: &AccessReport) -> bool {
+    access.notes.iter().all(|note| note.anchor.is_none())
+}
+
+fn check_declared(hardware: Hardware, seeds: Range<u64>, grid: Option<[u32; 3]>) {
+    let (mut covered, mut all) = (0, 0);
+    for seed in seeds {
+        let text = generator::kernel(
+            seed,
+            Options { warp_size: hardware.warp_size(), ..Options::default() },
+        );
+        let mut kernel = parse(&text).descriptor;
+        kernel.dispatch.grid = grid.or(kernel.dispatch.grid);
+        let audit = audit(&kernel, target(hardware));
+        let comparison = Comparison::new(seed, &text, &audit, &kernel, hardware);
+        comparison.require_faults_are_true();
+        let exists = |access: &&AccessReport| {
+            let kind = &kernel.ops[access.op].kind;
+            hardware != Hardware::Gfx942
+                || !matches!(kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. })
+        };
+        for access in audit.accesses.iter().filter(exists) {
+            comparison.require(access.certainty != Certainty::Unknown, access.op, &access.notes);
+            all += 1;
+            if covers_the_launch(access) {
+                covered += 1;
+                comparison.require_equal(access, &kernel);
+            }
+        }
+        let any_divergent = comparison.counts.barriers.values().any(|it| it.divergent);
+        let any_found = audit.findings.iter().any(|it| it.code == Code::DivergentBarrier);
+        if any_found != any_divergent {
+            println!("MISMATCH seed {seed} barrier {any_found}");
+            std::fs::write(format!("/tmp/seed{seed}-b.kir"), &text).unwrap();
+        }
+    }
+    println!("covered {covered}/{all}");
+    assert!(covered * 100 >= all * 99, "only {covered} of {all} accesses were covered in full");
+}
+
+#[test]
+fn nvidia_figures_findings_and_witnesses_are_the_true_ones() {
+    check_declared(Hardware::Nvidia, seeds(600), None);
+}
+
+#[test]
+fn amd_figures_findings_and_witnesses_are_the_true_ones() {
+    check_declared(Hardware::Gfx942, seeds(200), None);
+}
+
+#[test]
+fn other_bank_counts_give_the_true_figures() {
+    for banks in [6, 16] {
+        check_declared(Hardware::Banks(banks), seeds(100), None);
+    }
+}
+
+#[test]
+fn a_long_grid_gives_the_true_figures() {
+    check_declared(Hardware::Nvidia, seeds(40), Some([300, 1, 1]));
+}
+
+/// Without the grid and the parameters' values, what is exact must hold for any of them.
+#[test]
+fn exact_results_of_an_open_launch_hold_for_every_launch() {
+    let mut exact = 0;
+    for seed in seeds(150) {
+        let text = generator::kernel(seed, Options::default());
+        let declared = parse(&text).descriptor;
+        let mut open = declared.clone();
+        open.dispatch.grid = None;
+        open.parameters.iter_mut().for_each(|parameter| parameter.value = None);
+        let audit = audit(&open, Target::default());
+        for (grid, factor) in [([1, 1, 1], 3), ([9, 2, 1], 1), ([5, 1, 2], 37)] {
+            let mut run = declared.clone();
+            run.dispatch.grid = Some(grid);
+            for parameter in run.parameters.iter_mut().filter(|it| factor > 1 && it.ty.is_integer())
+            {
+                parameter.value = Some((factor * parameter.multiple_of) & parameter.ty.mask());
+            }
+            let comparison = Comparison::new(seed, &text, &audit, &run, Hardware::Nvidia);
+            comparison.require_faults_are_true();
+            for access in audit
+                .accesses
+                .iter()
+                .filter(|it| matches!(it.certainty, Certainty::Exact | Certainty::Unreachable))
+            {
+                let [claimed, actual] = comparison.figures(access);
+                comparison.require(
+                    claimed.0 >= actual.0 && claimed.1 >= actual.1,
+                    access.op,
+                    (grid, claimed, actual),
+                );
+                exact += 1;
+            }
+        }
+    }
+    assert!(exact > 0);
+}

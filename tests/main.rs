@@ -1,0 +1,9 @@
+//! Tests of the real binary.
+
+mod annotated;
+mod check;
+mod client;
+mod command;
+mod convert;
+mod editing;
+mod protocol;
