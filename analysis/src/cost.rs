@@ -8,7 +8,7 @@ use crate::target::{Grouping, Service, Target};
 const WORD_BYTES: i64 = 4;
 
 /// Byte offsets from an aligned base. Only the active lanes' entries mean anything.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Request {
     pub active: Mask,
     pub addresses: [i64; MAX_LANES],

@@ -10,7 +10,7 @@ mod cost;
 mod document;
 mod engine;
 mod fix;
-mod hover;
+
 mod mask;
 mod settings;
 mod target;
@@ -21,8 +21,8 @@ pub use audit::{
     Severity, Totals, Unit, Witness, audit,
 };
 pub use cost::Cost;
-pub use document::{AuditedKernel, Diagnostic, Document, Format};
-pub use fix::Fix;
-pub use hover::Hover;
+pub use document::{AuditedKernel, Diagnostic, Document, Format, Hover};
+pub use fix::{Fix, FixKind};
+
 pub use settings::Settings;
 pub use target::Target;

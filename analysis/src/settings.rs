@@ -18,9 +18,16 @@ pub struct Settings {
     pub grid: Option<[u32; 3]>,
     /// Names and values as text, since only the kernel knows their types. The last for a name counts.
     pub parameters: Vec<(String, String)>,
+    /// The bytes of shared memory that a kernel may have after promotion. The default is 48 KiB.
+    pub shared_budget: Option<u64>,
 }
 
 impl Settings {
+    pub(crate) fn budget(&self, target: Target) -> u64 {
+        const DEFAULT_BUDGET: u64 = 48 << 10;
+        self.shared_budget.unwrap_or(DEFAULT_BUDGET).min(target.max_shared_bytes)
+    }
+
     /// The descriptor as it is launched, and why any parameter could not take its value.
     pub(crate) fn launch<'a>(
         &self,

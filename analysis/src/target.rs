@@ -47,6 +47,17 @@ pub struct Target {
     reads: Services,
     writes: Services,
     custom_banks: Option<u32>,
+    multiprocessor: Option<Multiprocessor>,
+}
+
+/// What limits the groups on one multiprocessor, apart from registers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Multiprocessor {
+    /// Taken from each group's share for the system.
+    reserved_bytes: u32,
+    allocation_bytes: u32,
+    warps: u32,
+    groups: u32,
 }
 
 const KIB: u64 = 1024;
@@ -81,7 +92,15 @@ const SIXTEENS: &[u32] = &[0x0ff0_f00f, 0xf00f_0ff0];
 const UNSURE_RUNS: Services =
     [runs(32, 32).unsure(), runs(16, 32).unsure(), runs(8, 32).unsure(), runs(8, 32).unsure()];
 
-const fn nvidia(name: &'static str, max_shared_kib: u64, wide_is_measured: bool) -> Target {
+const fn nvidia(
+    name: &'static str,
+    version: u32,
+    max_shared_kib: u64,
+    warps: u32,
+    groups: u32,
+) -> Target {
+    let wide_is_measured = version < 90;
+    let (reserved_bytes, allocation_bytes) = if version < 80 { (0, 256) } else { (1024, 128) };
     let [word, odd] = [runs(32, 32), runs(8, 32).unsure()];
     let half = runs(16, 32).established(wide_is_measured);
     let quarter = runs(8, 32).established(wide_is_measured);
@@ -94,6 +113,7 @@ const fn nvidia(name: &'static str, max_shared_kib: u64, wide_is_measured: bool)
         reads: [word, half.merging(), odd, quarter.merging()],
         writes: [word, half, odd, quarter],
         custom_banks: None,
+        multiprocessor: Some(Multiprocessor { reserved_bytes, allocation_bytes, warps, groups }),
     }
 }
 
@@ -114,21 +134,24 @@ const fn amd(
         reads,
         writes,
         custom_banks: None,
+        multiprocessor: None,
     }
 }
 
-const DEFAULT: Target = nvidia("sm_80", 163, true);
+const DEFAULT: Target = nvidia("sm_80", 80, 163, 64, 32);
 
+// NVIDIA: version, KiB of shared memory, warps and groups on a multiprocessor.
+// AMD: warp size, line bytes, KiB of shared memory, reads and writes.
 #[rustfmt::skip]
 const TARGETS: [Target; 13] = [
-    nvidia("sm_70", 96, true),
-    nvidia("sm_75", 64, true),
+    nvidia("sm_70", 70, 96, 64, 32),
+    nvidia("sm_75", 75, 64, 32, 16),
     DEFAULT,
-    nvidia("sm_86", 99, true),
-    nvidia("sm_89", 99, true),
-    nvidia("sm_90", 227, false),
-    nvidia("sm_100", 227, false),
-    nvidia("sm_120", 99, false),
+    nvidia("sm_86", 86, 99, 48, 16),
+    nvidia("sm_89", 89, 99, 48, 24),
+    nvidia("sm_90", 90, 227, 64, 32),
+    nvidia("sm_100", 100, 227, 64, 32),
+    nvidia("sm_120", 120, 99, 48, 24),
     amd("gfx90a", 64, 64, 64,
         [runs(32, 32), runs(16, 32).unsure(), runs(8, 32).unsure(), sets(EIGHTS, 32).unsure()],
         UNSURE_RUNS),
@@ -170,6 +193,18 @@ impl Target {
     pub fn with_banks(self, banks: u32) -> Self {
         let banks = banks.clamp(1, Self::MAX_BANKS);
         Self { custom_banks: (banks != self.reads[0].banks).then_some(banks), ..self }
+    }
+
+    /// How many groups of this size fit on a multiprocessor, where its limits are known.
+    pub(crate) fn resident_groups(&self, threads: u32, shared_bytes: u64) -> Option<u64> {
+        let Multiprocessor { reserved_bytes, allocation_bytes, warps, groups } =
+            self.multiprocessor?;
+        let reserved = u64::from(reserved_bytes);
+        let each = shared_bytes
+            .saturating_add(reserved)
+            .checked_next_multiple_of(allocation_bytes.into())?;
+        let by_memory = (self.max_shared_bytes + reserved).checked_div(each).unwrap_or(u64::MAX);
+        Some(by_memory.min(groups.min(warps / threads.div_ceil(self.warp_size)).into()))
     }
 
     /// `bytes` is from 1 to 16.

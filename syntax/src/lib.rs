@@ -12,7 +12,7 @@ mod span;
 mod suggest;
 
 pub use problem::{Problem, ProblemCode};
-pub use source_map::{BindingSpans, Kernel, SourceMap};
+pub use source_map::{BindingSpans, ElementSpans, Kernel, SourceMap};
 pub use span::{Span, TextEdit};
 
 /// How deep blocks may nest, and how deep an expression's tree may be. Every reader enforces it,

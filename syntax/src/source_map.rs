@@ -1,12 +1,14 @@
 //! Where each part of a descriptor was written.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 use crate::Span;
 use crate::descriptor::{BindingId, KernelDescriptor, OpId, ParameterId};
 
 /// Spans count from the kernel's origin, so an edit above a kernel leaves its map valid.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SourceMap {
     /// The whole kernel.
     pub kernel: Span,
@@ -14,6 +16,19 @@ pub struct SourceMap {
     pub ops: IndexVec<OpId, Span>,
     pub bindings: IndexVec<BindingId, BindingSpans>,
     pub parameters: IndexVec<ParameterId, Span>,
+    /// The rest is for fixes, and is filled only by a format that can be edited.
+    pub statements: Vec<Span>,
+    /// The text of a binary op's operands, with any parentheses.
+    pub operands: FxHashMap<OpId, [Span; 2]>,
+    /// One for each of an op's accesses.
+    pub elements: FxHashMap<OpId, Vec<ElementSpans>>,
+}
+
+/// `buffer[i][j]`
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ElementSpans {
+    pub whole: Span,
+    pub subscripts: Vec<Span>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -89,9 +89,14 @@ fn an_edit_that_changes_no_meaning_redoes_nothing() {
 #[test]
 fn a_preview_leaves_the_file_alone() {
     let file = SourceFile::new(TEXT);
-    let kernel = file.preview(&replacement("[8]", "[A + 1]")).unwrap();
+    let text = file
+        .kernels()
+        .map(|(origin, _)| file.kernel_text(origin))
+        .find(|it| it.contains("[8]"))
+        .unwrap();
+    let kernel = file.preview(&text.replace("[8]", "[A + 1]")).unwrap();
     assert_eq!(kernel.descriptor.bindings[0].rows, Some(33));
-    assert_eq!(file.preview(&replacement("}\n// größe", "")), None);
+    assert_eq!(file.preview("// no kernel"), None);
     assert_eq!(file.text(), TEXT);
 }
 

@@ -116,7 +116,9 @@ fn figures(
             && subject.is_read()
             && worst.grade == Grade::Clean
             && model.shares_a_word(&worst.request),
-        totals: tally.totals,
+        totals: tally.totals.filter(|_| !tally.totals_are_assumed),
+        estimate: tally.totals,
+        model: *model,
         grade,
         evidence: evidence::describe(model, &worst.request, worst.cost),
     })

@@ -9,7 +9,7 @@ use crate::mask::{self, MAX_LANES, Mask, lanes_of};
 use crate::wording::count;
 
 /// The request that `active` make when `index` has moved on by `shift` elements.
-pub(super) fn request(index: &Lanes, active: Mask, shift: u64, element_bytes: u32) -> Request {
+pub(crate) fn request(index: &Lanes, active: Mask, shift: u64, element_bytes: u32) -> Request {
     let mut addresses = [0; MAX_LANES];
     for lane in lanes_of(active) {
         let element = index.ty.decode_integer(index.at(lane).wrapping_add(shift) & index.ty.mask());

@@ -7,6 +7,7 @@ mod naming;
 mod report;
 mod rules;
 mod shifts;
+mod swapped_axes;
 mod tally;
 
 use warpsight_syntax::descriptor::{Access, Binding, BindingId, KernelDescriptor, OpId, OpKind};
@@ -15,6 +16,7 @@ use crate::Target;
 use crate::engine::search::Budget;
 use crate::engine::term::Terms;
 use crate::engine::trace::{Site, Trace};
+pub(crate) use evidence::request;
 pub use report::{
     AccessKind, AccessReport, Anchor, Certainty, Code, Figures, Finding, KernelAudit, Note,
     Severity, Totals, Unit, Witness,
@@ -41,7 +43,9 @@ struct Subject<'a> {
 }
 
 pub fn audit(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
-    audit_only(descriptor, target, None)
+    let mut audit = audit_only(descriptor, target, None);
+    swapped_axes::point_out(descriptor, &mut audit);
+    audit
 }
 
 /// With a binding for `only`, leaves out the barriers and the accesses to other buffers.

@@ -3,6 +3,7 @@
 use warpsight_syntax::descriptor::{BindingId, OpId, ParameterId};
 use warpsight_syntax::{SourceMap, Span};
 
+use crate::cost::Model;
 use crate::{Cost, Target};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -72,6 +73,9 @@ pub struct Figures {
     /// That request is a conflict-free read in which lanes share a word.
     pub is_broadcast: bool,
     pub totals: Option<Totals>,
+    /// The totals, if need be with the undeclared values taken as for the figures.
+    pub(crate) estimate: Option<Totals>,
+    pub(crate) model: Model,
     pub(crate) grade: Grade,
     /// Which lanes meet where, in words.
     pub(crate) evidence: String,
@@ -88,8 +92,11 @@ pub(crate) enum Grade {
 
 /// Sums over the requests of one group: the mean of a declared grid, or else group 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Totals {
     pub requests: f64,
+    /// The active lanes of those requests.
+    pub lanes: f64,
     pub actual: f64,
     pub ideal: f64,
 }
@@ -136,7 +143,7 @@ pub enum Anchor {
     Parameter(ParameterId),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Code {
@@ -148,6 +155,7 @@ pub enum Code {
     MisalignedVector,
     DivergentBarrier,
     SharedOverflow,
+    SharedPromotion,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -161,7 +169,11 @@ pub enum Severity {
 
 impl Code {
     pub fn severity(self) -> Severity {
-        if self == Self::MisalignedAccess { Severity::Hint } else { Severity::Warning }
+        match self {
+            Self::MisalignedAccess => Severity::Hint,
+            Self::SharedPromotion => Severity::Info,
+            _ => Severity::Warning,
+        }
     }
 }
 
@@ -204,6 +216,10 @@ impl Figures {
                 format!("{verdict}: {cost}, ideal {ideal}, {efficiency}% efficient")
             }
         }
+    }
+
+    pub(crate) fn is_wasteful(&self) -> bool {
+        self.grade == Grade::Wasteful
     }
 
     /// The class of a bank conflict.

@@ -21,6 +21,8 @@ pub(super) struct Tally<'a> {
     /// Whether the requests differ in cost.
     pub is_varied: bool,
     pub totals: Option<Totals>,
+    /// How often the access runs depends on something undeclared.
+    pub totals_are_assumed: bool,
     pub coverage: Coverage,
     /// The data that an address depends on, lane by lane.
     pub unknown: Option<OpId>,
@@ -81,6 +83,7 @@ pub(super) fn count<'a>(
         ways: 0,
         is_varied: false,
         totals: Some(Totals::default()),
+        totals_are_assumed: false,
         coverage: Coverage::Full,
         unknown: None,
         doubt: None,
@@ -92,7 +95,9 @@ pub(super) fn count<'a>(
     for &site in sites {
         let loops = site.iterations.iter().filter_map(|iteration| iteration.symbol);
         let is_endless = loops.clone().any(|symbol| terms.symbols[symbol].origin.is_open_ended());
-        if is_endless || site.guard.has(terms, Traits::OPEN | Traits::GUESSED) {
+        let is_undeclared = site.guard.has(terms, Traits::UNDECLARED);
+        tally.totals_are_assumed |= is_undeclared;
+        if is_endless && !is_undeclared || site.guard.has(terms, Traits::DATA | Traits::GUESSED) {
             tally.totals = None;
         }
         let loops: SmallVec<[_; 4]> =
@@ -151,6 +156,7 @@ impl Counter<'_, '_> {
                 .filter(|(symbol, _)| view.symbols().all(|(axis, _)| axis != *symbol));
             let weight = shift.weight * idle.map(|&(_, count)| count as f64).product::<f64>();
             totals.requests += weight;
+            totals.lanes += weight * f64::from(view.active.count_ones());
             totals.actual += weight * f64::from(cost.actual);
             totals.ideal += weight * f64::from(cost.ideal);
         }

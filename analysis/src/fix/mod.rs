@@ -1,31 +1,43 @@
-//! Quick fixes. Each is applied to a copy and audited again before it is offered.
+//! Quick fixes. A plan is made from the descriptor, written into a copy of the text, and offered
+//! only if an audit of that copy is better.
 
-mod pad;
-mod rows;
+pub(crate) mod allow;
+mod diff;
+mod draft;
+pub(crate) mod layout;
+pub(crate) mod promote;
+mod proof;
 
-use warpsight_syntax::kir::SourceFile;
-use warpsight_syntax::{Kernel, TextEdit};
+use warpsight_syntax::TextEdit;
 
-use crate::{Settings, Target};
-pub(crate) use pad::pad_rows;
+pub(crate) use diff::edits_between;
+pub(crate) use draft::Draft;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fix {
+    pub kind: FixKind,
     /// Says the outcome and the price.
     pub title: String,
+    /// The one to take among those for the same findings.
+    pub is_preferred: bool,
     /// In order, and not overlapping.
     pub edits: Vec<TextEdit>,
 }
 
-/// The kernel to be fixed, in its file.
-pub(crate) struct Site<'a> {
-    pub file: &'a SourceFile,
-    pub origin: usize,
-    pub kernel: &'a Kernel,
-    pub settings: &'a Settings,
-    pub target: Target,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FixKind {
+    /// Pads or swizzles a shared buffer.
+    Layout,
+    /// Stages a global buffer through shared memory.
+    Promotion,
+    /// Silences a finding.
+    Allow,
 }
+
+/// Fixes with the preferred one first, or why there is none.
+pub(crate) type Offer = Result<Vec<Fix>, String>;
 
 impl Fix {
     pub(crate) fn shifted(&self, offset: usize) -> Self {
@@ -33,6 +45,6 @@ impl Fix {
             .edits
             .iter()
             .map(|edit| TextEdit { span: edit.span.shifted(offset), text: edit.text.clone() });
-        Self { title: self.title.clone(), edits: edits.collect() }
+        Self { edits: edits.collect(), ..self.clone() }
     }
 }

@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use warpsight_analysis::Format;
 use warpsight_syntax::vyre;
 
-use crate::text::{Encoding, Text};
+use super::encoding::Encoding;
 
 pub(super) struct Input {
+    pub file: PathBuf,
+    /// As it is shown.
     pub path: String,
+    pub encoding: Encoding,
     /// Without a byte-order mark.
     pub text: String,
     pub format: Format,
@@ -45,7 +48,7 @@ fn walk(directory: &Path) -> impl Iterator<Item = Result<Input, String>> + use<>
     })
 }
 
-fn is_standard_input(path: &Path) -> bool {
+pub(super) fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
@@ -77,7 +80,9 @@ fn load(path: &Path) -> Result<Option<Input>, String> {
     } else {
         std::fs::read(path)
     };
-    let (text, fault) = decode(bytes.map_err(|error| failure(error.to_string()))?);
+    let bytes = bytes.map_err(|error| failure(error.to_string()))?;
+    let encoding = Encoding::detect(&bytes);
+    let (text, fault) = encoding.decode(&bytes);
     let looks_like_json = text.trim_start().starts_with(['{', '[']);
     let format = format_by_name(path).unwrap_or(if looks_like_json {
         Format::VyreJson
@@ -87,30 +92,8 @@ fn load(path: &Path) -> Result<Option<Input>, String> {
     if format == Format::VyreJson && !vyre::is_descriptor(&text) {
         return Ok(None);
     }
-    fault.map_or(Ok(Some(Input { path: name(path), text, format })), |cause| Err(failure(cause)))
-}
-
-/// The text as far as it can be made out, and what is wrong with its encoding.
-fn decode(bytes: Vec<u8>) -> (String, Option<String>) {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> =
-            bytes[2..].chunks(2).map(|pair| pair.try_into().map_or(0xd800, unit)).collect();
-        let fault = String::from_utf16(&units)
-            .err()
-            .map(|_| "it starts as UTF-16 but is not valid UTF-16".into());
-        (String::from_utf16_lossy(&units), fault)
-    };
-    match bytes[..] {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => {
-            let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-            let text = String::from_utf8_lossy(bytes).into_owned();
-            let fault = std::str::from_utf8(bytes).err().map(|error| {
-                let (line, _) = Text::new(&text, Encoding::Utf8).position(error.valid_up_to());
-                format!("line {} is not UTF-8; save the file in that encoding", line + 1)
-            });
-            (text, fault)
-        }
-    }
+    fault.map_or(
+        Ok(Some(Input { file: path.to_owned(), path: name(path), encoding, text, format })),
+        |cause| Err(failure(cause)),
+    )
 }

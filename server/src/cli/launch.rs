@@ -22,6 +22,9 @@ pub(super) struct Arguments {
     /// The value of a kernel's `param`; may be repeated
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
     parameters: Vec<(String, String)>,
+    /// The shared memory that a kernel may have after promotion [default: 49152]
+    #[arg(long, value_name = "BYTES")]
+    shared_budget: Option<u64>,
 }
 
 impl Arguments {
@@ -31,6 +34,7 @@ impl Arguments {
         settings.banks = self.banks;
         settings.workgroup = self.block;
         settings.grid = self.grid;
+        settings.shared_budget = self.shared_budget;
         settings.parameters.clone_from(&self.parameters);
         settings
     }

@@ -2,6 +2,8 @@
 
 mod check;
 mod convert;
+mod encoding;
+mod fix;
 mod input;
 mod launch;
 
@@ -25,6 +27,8 @@ struct Arguments {
 enum Command {
     /// Report the findings in `.kir` files and vyre descriptors
     Check(Box<check::Arguments>),
+    /// Pad or swizzle shared buffers that have bank conflicts, in place
+    Fix(Box<fix::Arguments>),
     /// Print a kernel in another format
     Convert(convert::Arguments),
     /// Run the language server on standard input and output
@@ -54,6 +58,7 @@ impl From<Status> for ExitCode {
 pub(crate) fn run() -> Status {
     match Arguments::parse().command {
         Command::Check(arguments) => check::run(&arguments),
+        Command::Fix(arguments) => fix::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Lsp { .. } => match crate::lsp::run() {
             Ok(true) => Status::Passed,

@@ -11,9 +11,13 @@ use tower_lsp::lsp_types::{
     ServerInfo, TextDocumentSyncKind, TextDocumentSyncOptions,
 };
 
+use warpsight_analysis::FixKind;
+
 use super::to_protocol::{self, Client};
 use super::worker::Worker;
 use crate::text::Encoding;
+
+const FIX_ALL: CodeActionKind = CodeActionKind::SOURCE_FIX_ALL;
 
 pub(super) struct Handlers {
     worker: Worker,
@@ -40,7 +44,7 @@ impl LanguageServer for Handlers {
             ..Default::default()
         };
         let actions = CodeActionOptions {
-            code_action_kinds: Some(vec![CodeActionKind::QUICKFIX]),
+            code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, FIX_ALL]),
             ..Default::default()
         };
         Ok(InitializeResult {
@@ -92,22 +96,39 @@ impl LanguageServer for Handlers {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        let wanted = [CodeActionKind::EMPTY, CodeActionKind::QUICKFIX];
-        if params.context.only.is_some_and(|kinds| !kinds.iter().any(|kind| wanted.contains(kind)))
-        {
-            return Ok(Some(Vec::new()));
-        }
         let client = self.client();
+        let is_asked_for = |kind: CodeActionKind| {
+            let covers = |asked: &CodeActionKind| {
+                format!("{}.", kind.as_str()).starts_with(&format!("{}.", asked.as_str()))
+            };
+            params
+                .context
+                .only
+                .as_ref()
+                .map(|only| only.iter().any(|asked| asked.as_str().is_empty() || covers(asked)))
+        };
+        // Fixing a whole file is too much work to do each time that the cursor moves.
+        let (quick, all) = (
+            is_asked_for(CodeActionKind::QUICKFIX) != Some(false),
+            is_asked_for(FIX_ALL) == Some(true),
+        );
         let answer = self.worker.ask(move |documents| {
             let document = documents.get(&params.text_document.uri)?;
             let span = document.span(params.range);
-            let fixes = document.analyse(|analysis| analysis.fixes(span));
-            Some(
-                fixes
-                    .iter()
-                    .map(|(fix, cured)| to_protocol::action(client, document, fix, cured).into())
-                    .collect(),
-            )
+            let fixes =
+                if quick { document.analyse(|analysis| analysis.fixes(span)) } else { Vec::new() };
+            let edits = if all {
+                document.analyse(|analysis| analysis.fix_all(&[FixKind::Layout]).0)
+            } else {
+                Vec::new()
+            };
+            let fixes = fixes
+                .iter()
+                .map(|(fix, cured)| to_protocol::quick_fix(client, document, fix, cured));
+            let fix_all = (!edits.is_empty()).then(|| {
+                to_protocol::action(client, document, FIX_ALL, "Fix all bank conflicts", &edits)
+            });
+            Some(fixes.chain(fix_all).map(Into::into).collect())
         });
         answer.await
     }

@@ -2,7 +2,7 @@
 
 use tower_lsp::lsp_types as lsp;
 use warpsight_analysis::{Diagnostic, Fix, Hover, Severity};
-use warpsight_syntax::Span;
+use warpsight_syntax::{Span, TextEdit};
 
 use super::documents::OpenDocument;
 use crate::render::Witness;
@@ -119,16 +119,28 @@ fn markdown(line: &str) -> String {
     text
 }
 
-pub(super) fn action(
+pub(super) fn quick_fix(
     client: Client,
     document: &OpenDocument,
     fix: &Fix,
     cured: &[Diagnostic],
 ) -> lsp::CodeAction {
-    let edits = fix
-        .edits
-        .iter()
-        .map(|edit| lsp::TextEdit::new(range(document, edit.span), edit.text.clone()));
+    lsp::CodeAction {
+        diagnostics: Some(cured.iter().map(|it| diagnostic(document, it)).collect()),
+        is_preferred: Some(fix.is_preferred),
+        ..action(client, document, lsp::CodeActionKind::QUICKFIX, &fix.title, &fix.edits)
+    }
+}
+
+pub(super) fn action(
+    client: Client,
+    document: &OpenDocument,
+    kind: lsp::CodeActionKind,
+    title: &str,
+    edits: &[TextEdit],
+) -> lsp::CodeAction {
+    let edits =
+        edits.iter().map(|edit| lsp::TextEdit::new(range(document, edit.span), edit.text.clone()));
     let uri = document.uri.clone();
     let edit = if client.takes_versioned_edits {
         let text_document =
@@ -143,11 +155,9 @@ pub(super) fn action(
         lsp::WorkspaceEdit::new([(uri, edits.collect())].into())
     };
     lsp::CodeAction {
-        title: fix.title.clone(),
-        kind: Some(lsp::CodeActionKind::QUICKFIX),
-        diagnostics: Some(cured.iter().map(|it| diagnostic(document, it)).collect()),
+        title: title.into(),
+        kind: Some(kind),
         edit: Some(edit),
-        is_preferred: Some(true),
         ..Default::default()
     }
 }

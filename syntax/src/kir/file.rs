@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::allowances::{self, Allowance};
 use super::constants::Evaluator;
 use super::lower::lower_kernel;
 use super::scope::{Dependencies, Fault, Names, Scope};
@@ -23,6 +24,7 @@ struct Chunk {
     offset: usize,
     text: String,
     tree: SyntaxTree,
+    allowances: Vec<Allowance>,
     /// Faults of the statements outside kernels. They depend on the other chunks.
     file_problems: Vec<Problem>,
     /// `None` until it is lowered, and again when a constant that it uses changes.
@@ -111,10 +113,16 @@ impl SourceFile {
             .collect()
     }
 
-    /// The text of a span that lies within one kernel.
-    pub fn slice(&self, span: Span) -> Option<&str> {
-        let chunk = self.chunk_at(span.start)?;
-        chunk.text.get(span.start - chunk.offset..span.end - chunk.offset)
+    /// The text that the spans of the kernel with this `origin` count within.
+    pub fn kernel_text(&self, origin: usize) -> &str {
+        self.chunk_at(origin).map_or("", |chunk| &chunk.text)
+    }
+
+    pub fn allowances(&self) -> Vec<Allowance> {
+        self.chunks
+            .iter()
+            .flat_map(|chunk| chunk.allowances.iter().map(|it| it.shifted(chunk.offset)))
+            .collect()
     }
 
     fn chunk_at(&self, offset: usize) -> Option<&Chunk> {
@@ -142,16 +150,11 @@ impl SourceFile {
         })
     }
 
-    /// What `edit` would make of the kernel that it falls in. The file stays as it is.
-    pub fn preview(&self, edit: &TextEdit) -> Option<Arc<Kernel>> {
-        let chunk = self.chunk_at(edit.span.start)?;
-        let span = Span::new(edit.span.start - chunk.offset, edit.span.end - chunk.offset);
-        self.slice(edit.span)?;
-        let mut text = chunk.text.clone();
-        text.replace_range(span.range(), &edit.text);
-        let mut edited = Chunk::parse(&text);
-        edited.lower(&self.constants);
-        edited.lowered?.kernels.into_iter().find(|kernel| kernel.source_map.kernel.touches(span))
+    /// What another [`Self::kernel_text`] would mean in this file, which stays as it is.
+    pub fn preview(&self, text: &str) -> Option<Arc<Kernel>> {
+        let mut chunk = Chunk::parse(text);
+        chunk.lower(&self.constants);
+        chunk.lowered?.kernels.into_iter().next()
     }
 
     /// Every error, in order, and no more than one on a line.
@@ -178,10 +181,12 @@ impl SourceFile {
 
 impl Chunk {
     fn parse(text: &str) -> Self {
+        let tree = parser::parse(text);
         Self {
             offset: 0,
             text: text.to_owned(),
-            tree: parser::parse(text),
+            allowances: allowances::find(text, &tree.tokens),
+            tree,
             file_problems: Vec::new(),
             lowered: None,
         }

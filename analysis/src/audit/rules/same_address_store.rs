@@ -21,7 +21,7 @@ pub(super) fn check(context: &mut Context<'_>, subject: &Subject<'_>) -> Option<
             terms.has(value, Traits::VARYING) && !terms.has(value, Traits::OPAQUE_DATA)
         };
         let mut watched = vec![site.places[0].index];
-        watched.extend(site.stored.iter().copied().filter(can_differ));
+        watched.extend(site.watched.iter().copied().filter(can_differ));
         if watched.len() == 1 || is_guessed(terms, &site.guard, &watched) {
             return None;
         }

@@ -27,8 +27,8 @@ pub(crate) struct Site {
     pub iterations: SmallVec<[Iteration; 2]>,
     /// One for each of the op's accesses.
     pub places: SmallVec<[Place; 1]>,
-    /// What a store writes.
-    pub stored: SmallVec<[TermId; 1]>,
+    /// What a store writes, unless the trace was asked to watch other values of the op.
+    pub watched: SmallVec<[TermId; 1]>,
 }
 
 #[derive(Debug, Clone)]
@@ -61,6 +61,7 @@ enum Jump {
 struct Tracer<'a> {
     descriptor: &'a KernelDescriptor,
     slice: Slice,
+    watched: FxHashMap<OpId, Vec<ValueId>>,
     terms: Terms,
     values: IndexVec<ValueId, TermId>,
     sites: FxHashMap<OpId, Vec<Site>>,
@@ -87,9 +88,19 @@ const WALKING_STEPS: u64 = 1_000_000;
 
 impl Trace {
     pub(crate) fn new(descriptor: &KernelDescriptor, warp_size: u32) -> Self {
+        Self::watching(descriptor, warp_size, FxHashMap::default())
+    }
+
+    /// Each watched value must feed its op's address.
+    pub(crate) fn watching(
+        descriptor: &KernelDescriptor,
+        warp_size: u32,
+        watched: FxHashMap<OpId, Vec<ValueId>>,
+    ) -> Self {
         let mut tracer = Tracer {
             descriptor,
             slice: Slice::new(descriptor),
+            watched,
             terms: Terms::new(descriptor.dispatch.threads(), warp_size),
             values: index_vec![Terms::FALSE; descriptor.values.len()],
             sites: FxHashMap::default(),
@@ -228,10 +239,12 @@ impl Tracer<'_> {
         if !is_watched || self.probing.is_some() {
             return;
         }
-        let stored = match kind {
-            OpKind::Store(_, values) => values.iter().map(|&value| self.values[value]).collect(),
-            _ => SmallVec::new(),
+        let watched = match (self.watched.get(&op), kind) {
+            (Some(values), _) => &values[..],
+            (None, OpKind::Store(_, values)) => values,
+            _ => &[],
         };
+        let watched = watched.iter().map(|&value| self.values[value]).collect();
         let mut guard = state.guard.clone();
         let matrices = match kind {
             OpKind::LoadMatrix { .. } => Some(self.descriptor.ops[op].results.len()),
@@ -246,7 +259,7 @@ impl Tracer<'_> {
         }
         // Each site is searched later, warp by warp.
         self.terms.steps += (self.terms.warps() + state.guard.conditions.len()) as u64;
-        let site = Site { guard, iterations: self.iterations.clone(), places, stored };
+        let site = Site { guard, iterations: self.iterations.clone(), places, watched };
         self.sites.entry(op).or_default().push(site);
     }
 }

@@ -316,6 +316,7 @@ impl Lowerer<'_> {
                 self.common_type([left, right], expected.filter(|_| !op.is_comparison()))?;
             (Some(common), Some(common))
         };
+        let spans = [self.span(left), self.span(right)];
         let left = self.accepted(left, left_type, op.operands(), &op)?;
         let right = self.accepted(right, right_type, op.operands(), &op)?;
         let (ty, other) = (self.type_of(left), self.type_of(right));
@@ -325,6 +326,7 @@ impl Lowerer<'_> {
             return fault(ProblemCode::TypeMismatch, span, message);
         }
         let result = if op.is_comparison() { Type::BOOL } else { ty };
+        self.source_map.operands.insert(self.descriptor.ops.next_idx(), spans);
         Ok(self.emit_value(OpKind::Binary(op, left, right), result, span))
     }
 }

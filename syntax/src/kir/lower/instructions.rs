@@ -12,7 +12,7 @@ use crate::descriptor::{
 };
 use crate::kir::scope::{Entity, Fault, Lowered, fault};
 use crate::kir::tree::{ExpressionId, ExpressionKind, Instruction, Mnemonic, Name};
-use crate::{ProblemCode, Span, suggest};
+use crate::{ElementSpans, ProblemCode, Span, suggest};
 
 /// The parts of an instruction that have not been read yet.
 struct Parts<'a> {
@@ -21,6 +21,7 @@ struct Parts<'a> {
     operands: &'a [ExpressionId],
     /// Grows over each access that is read: a finding underlines that much.
     span: Span,
+    elements: Vec<ElementSpans>,
 }
 
 impl Parts<'_> {
@@ -124,7 +125,8 @@ impl Lowerer<'_> {
 
     fn checked_instruction(&mut self, instruction: &Instruction) -> Lowered<Values> {
         let Instruction { modifiers, operands, results, mnemonic, span } = instruction;
-        let mut parts = Parts { instruction, modifiers, operands, span: *span };
+        let mut parts =
+            Parts { instruction, modifiers, operands, span: *span, elements: Vec::new() };
         let (kind, types) = self.build(&mut parts)?;
         parts.finish_modifiers()?;
         if let Some(&extra) = parts.operands.first() {
@@ -142,6 +144,9 @@ impl Lowerer<'_> {
             return fault(ProblemCode::TypeMismatch, parts.span, message);
         }
         let op = self.emit(kind, &types, parts.span);
+        self.source_map
+            .elements
+            .extend((!parts.elements.is_empty()).then_some((op, parts.elements)));
         Ok(self.descriptor.ops[op].results.clone())
     }
 
@@ -207,6 +212,10 @@ impl Lowerer<'_> {
             return parts.malformed(span);
         };
         parts.span = parts.span.to(span);
+        parts.elements.push(ElementSpans {
+            whole: span,
+            subscripts: subscripts.iter().map(|&it| self.span(it)).collect(),
+        });
         let id = self.named_buffer(name)?;
         let binding = &self.descriptor.bindings[id];
         if let Some(why) = why_forbidden(binding, direction)

@@ -25,6 +25,7 @@ enum ExitKind {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statement(&mut self, statement: &'a Statement) {
+        self.source_map.statements.push(statement.span);
         let result = self.try_statement(statement);
         self.report(result);
     }

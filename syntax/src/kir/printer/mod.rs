@@ -8,7 +8,8 @@ mod plan;
 use super::literals::{format_number, quote};
 use crate::descriptor::{Binding, BlockId, KernelDescriptor, OpId, OpKind, ValueId};
 use expressions::{Suffix, literal};
-use names::{Names, spell};
+use names::Names;
+pub use names::spell;
 use plan::Plan;
 
 struct Printer<'a> {

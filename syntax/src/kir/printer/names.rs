@@ -17,7 +17,8 @@ pub(super) struct Names {
     pub values: IndexVec<ValueId, String>,
 }
 
-pub(super) fn spell(name: &str) -> String {
+/// A name as `.kir` writes it: between backticks, unless it is a word.
+pub fn spell(name: &str) -> String {
     if is_word(name) { name.to_owned() } else { quote(name, '`') }
 }
 

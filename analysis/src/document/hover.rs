@@ -2,8 +2,10 @@
 
 use warpsight_syntax::Span;
 
-use crate::audit::{AccessReport, Anchor, Certainty, Figures};
-use crate::document::AuditedKernel;
+use super::actions::remedy;
+use super::{AuditedKernel, Document};
+use crate::audit::{AccessReport, Anchor, Certainty, Figures, Finding};
+use crate::fix::FixKind;
 use crate::wording::{code, count};
 
 /// Plain text, with code between backticks.
@@ -15,16 +17,30 @@ pub struct Hover {
     pub sections: Vec<(String, Vec<String>)>,
 }
 
-pub(crate) fn at(kernel: &AuditedKernel, offset: usize) -> Option<Hover> {
-    let span_of = |access: &AccessReport| kernel.span(Anchor::Op(access.op));
-    let accesses = &kernel.audit.accesses;
-    let hovered =
-        accesses.iter().find(|access| span_of(access).touches(Span::new(offset, offset)))?;
-    let sections = accesses
-        .iter()
-        .filter(|access| access.op == hovered.op)
-        .map(|access| section(kernel, access));
-    Some(Hover { span: span_of(hovered), sections: sections.collect() })
+impl Document {
+    pub fn hover(&mut self, offset: usize) -> Option<Hover> {
+        let cursor = Span::new(offset, offset);
+        let kernel = self.kernels_touching(cursor).pop()?;
+        let span_of = |access: &AccessReport| kernel.span(Anchor::Op(access.op));
+        let accesses = &kernel.audit.accesses;
+        let hovered = accesses.iter().find(|access| span_of(access).touches(cursor))?;
+        let sections = accesses.iter().filter(|access| access.op == hovered.op).map(|access| {
+            let (headline, mut details) = section(&kernel, access);
+            let own = |it: &&Finding| {
+                it.anchor == Anchor::Op(access.op) && it.binding == Some(access.binding)
+            };
+            let wanted = kernel.audit.findings.iter().filter(own).find_map(remedy);
+            details.extend(wanted.map(|wanted| match self.offer(&kernel, wanted) {
+                Ok(fixes) => format!("quick fix: {}", fixes[0].title),
+                Err(reason) if wanted.0 == FixKind::Promotion => {
+                    format!("no staging in shared memory: {reason}")
+                }
+                Err(reason) => format!("no quick fix: {reason}"),
+            }));
+            (headline, details)
+        });
+        Some(Hover { span: span_of(hovered), sections: sections.collect() })
+    }
 }
 
 fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String>) {

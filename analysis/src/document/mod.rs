@@ -1,15 +1,24 @@
 //! A source text that follows edits, and keeps the audit of every kernel that they leave alone.
 
+mod actions;
+mod diagnostic;
+mod hover;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use strum::VariantNames;
 use warpsight_syntax::descriptor::{BindingId, ParameterId};
-use warpsight_syntax::kir::SourceFile;
+use warpsight_syntax::kir::{Allowance, SourceFile};
 use warpsight_syntax::{Kernel, Problem, ProblemCode, Span, TextEdit, vyre};
 
-use crate::audit::{Anchor, Code, Finding, KernelAudit, Severity, Witness, audit};
+use crate::audit::{Anchor, Code, Finding, KernelAudit, Severity, audit};
+use crate::fix::promote::Plans;
+use crate::fix::{FixKind, Offer};
 use crate::wording::code;
-use crate::{Fix, Hover, Settings, Target, fix, hover};
+use crate::{Settings, Target};
+pub use diagnostic::Diagnostic;
+pub use hover::Hover;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -36,8 +45,9 @@ struct Entry {
     _kernel: Arc<Kernel>,
     audit: Arc<KernelAudit>,
     refused_parameters: Vec<(ParameterId, String)>,
+    plans: Plans,
     /// Searched for on request. An edit counts from the kernel's origin.
-    fixes: FxHashMap<BindingId, Option<Fix>>,
+    offers: FxHashMap<(FixKind, BindingId), Offer>,
 }
 
 #[derive(Debug, Clone)]
@@ -46,19 +56,6 @@ pub struct AuditedKernel {
     pub kernel: Arc<Kernel>,
     /// The same `Arc` for as long as edits leave the kernel alone.
     pub audit: Arc<KernelAudit>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Diagnostic {
-    pub code: &'static str,
-    pub severity: Severity,
-    pub message: String,
-    pub span: Span,
-    /// Remarks that belong to no other place, such as the evidence.
-    pub notes: Vec<String>,
-    pub related: Vec<(Span, String)>,
-    pub witness: Option<Witness>,
 }
 
 impl Source {
@@ -72,6 +69,10 @@ impl Source {
             Self::Kir(file) => Box::new(file.kernels()),
             Self::Vyre { kernel, .. } => Box::new(kernel.iter().map(|kernel| (0, kernel))),
         }
+    }
+
+    fn allowances(&self) -> Vec<Allowance> {
+        if let Self::Kir(file) = self { file.allowances() } else { Vec::new() }
     }
 
     fn target(&self) -> Option<(Result<Target, String>, Span)> {
@@ -164,6 +165,18 @@ impl Document {
         if let Some((Err(message), span)) = self.source.target() {
             diagnostics.push(Problem { code: ProblemCode::UnknownName, message, span }.into());
         }
+        let allowances = self.source.allowances();
+        for allowance in allowances.iter().filter(|it| !Code::VARIANTS.contains(&it.code.as_str()))
+        {
+            let message = format!(
+                "unknown code {}; expected one of {}",
+                code(&allowance.code),
+                Code::VARIANTS.join(", ")
+            );
+            let problem =
+                Problem { code: ProblemCode::UnknownName, message, span: allowance.comment };
+            diagnostics.push(Diagnostic { severity: Severity::Warning, ..problem.into() });
+        }
         for kernel in self.kernels() {
             for (parameter, message) in &self.audits[&key(&kernel.kernel)].refused_parameters {
                 let span = kernel.span(Anchor::Parameter(*parameter));
@@ -172,65 +185,28 @@ impl Document {
                         .into(),
                 );
             }
-            diagnostics
-                .extend(kernel.audit.findings.iter().map(|finding| kernel.diagnostic(finding)));
+            diagnostics.extend(
+                kernel.unsilenced(&allowances).map(|it| Diagnostic::of_finding(&kernel, it)),
+            );
         }
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
         diagnostics
-    }
-
-    pub fn hover(&mut self, offset: usize) -> Option<Hover> {
-        self.kernels_touching(Span::new(offset, offset))
-            .iter()
-            .find_map(|kernel| hover::at(kernel, offset))
-    }
-
-    /// The fixes for the findings that touch `span`, or whose buffer is declared there. Each
-    /// comes with the findings that it addresses.
-    pub fn fixes(&mut self, span: Span) -> Vec<(Fix, Vec<Diagnostic>)> {
-        let kernels = self.kernels_touching(span);
-        let Source::Kir(file) = &self.source else { return Vec::new() };
-        let mut fixes = Vec::new();
-        for kernel in kernels {
-            let Some(entry) = self.audits.get_mut(&key(&kernel.kernel)) else { continue };
-            for binding in kernel.kernel.descriptor.bindings.indices() {
-                let conflicts = kernel
-                    .audit
-                    .findings
-                    .iter()
-                    .filter(|it| it.code == Code::BankConflict && it.binding == Some(binding));
-                let mut anchors = conflicts
-                    .clone()
-                    .flat_map(|finding| [finding.anchor, Anchor::Binding(binding)]);
-                if !anchors.any(|anchor| kernel.span(anchor).touches(span)) {
-                    continue;
-                }
-                let site = fix::Site {
-                    file,
-                    origin: kernel.origin,
-                    kernel: &kernel.kernel,
-                    settings: &self.settings,
-                    target: self.target,
-                };
-                if let Some(fix) =
-                    entry.fixes.entry(binding).or_insert_with(|| fix::pad_rows(&site, binding))
-                {
-                    fixes.push((
-                        fix.shifted(kernel.origin),
-                        conflicts.map(|it| kernel.diagnostic(it)).collect(),
-                    ));
-                }
-            }
-        }
-        fixes
     }
 }
 
 impl Entry {
     fn new(kernel: &Arc<Kernel>, settings: &Settings, target: Target) -> Self {
         let (launched, refused_parameters) = settings.launch(&kernel.descriptor);
-        let audit = Arc::new(audit(&launched, target));
-        Self { _kernel: kernel.clone(), audit, refused_parameters, fixes: FxHashMap::default() }
+        let mut audit = audit(&launched, target);
+        let plans = Plans::new(&launched, &audit, settings.budget(target));
+        audit.findings.extend(plans.findings(&launched));
+        Self {
+            _kernel: kernel.clone(),
+            audit: Arc::new(audit),
+            refused_parameters,
+            plans,
+            offers: FxHashMap::default(),
+        }
     }
 }
 
@@ -240,42 +216,15 @@ impl AuditedKernel {
         anchor.span(&self.kernel.source_map).shifted(self.origin)
     }
 
-    fn diagnostic(&self, finding: &Finding) -> Diagnostic {
-        let declaration = finding.binding.map(|binding| {
-            let name = code(&self.kernel.descriptor.bindings[binding].name);
-            (self.span(Anchor::Binding(binding)), format!("{name} is declared here"))
-        });
-        let anchored = finding
-            .notes
-            .iter()
-            .filter_map(|note| Some((self.span(note.anchor?), note.text.clone())));
-        Diagnostic {
-            code: finding.code.into(),
-            severity: finding.code.severity(),
-            message: finding.message.clone(),
-            span: self.span(finding.anchor),
-            notes: finding
-                .notes
+    /// The findings that no comment allows, on their own line or on the kernel's first.
+    fn unsilenced(&self, allowances: &[Allowance]) -> impl Iterator<Item = &Finding> {
+        // The comment above a kernel points at its origin.
+        let header = Span::new(self.origin, self.origin + self.kernel.source_map.kernel.start);
+        self.audit.findings.iter().filter(move |finding| {
+            let (code, place): (&str, _) = (finding.code.into(), self.span(finding.anchor));
+            !allowances
                 .iter()
-                .filter(|note| note.anchor.is_none())
-                .map(|note| note.text.clone())
-                .collect(),
-            related: declaration.into_iter().chain(anchored).collect(),
-            witness: finding.witness.clone(),
-        }
-    }
-}
-
-impl From<Problem> for Diagnostic {
-    fn from(problem: Problem) -> Self {
-        Self {
-            code: problem.code.into(),
-            severity: if problem.is_error() { Severity::Error } else { Severity::Info },
-            message: problem.message,
-            span: problem.span,
-            notes: Vec::new(),
-            related: Vec::new(),
-            witness: None,
-        }
+                .any(|it| it.code == code && (it.line.touches(place) || it.line.touches(header)))
+        })
     }
 }

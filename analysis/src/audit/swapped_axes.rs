@@ -1,0 +1,47 @@
+//! Notices a 2D kernel whose x and y are simply the wrong way round.
+
+use warpsight_syntax::descriptor::{Axis, Builtin, KernelDescriptor, OpKind};
+
+use super::{Code, KernelAudit, audit_only};
+
+/// Adds to each `uncoalesced` message if trading x for y would cure them all and harm nothing.
+pub(super) fn point_out(descriptor: &KernelDescriptor, audit: &mut KernelAudit) {
+    let count =
+        |audit: &KernelAudit, code| audit.findings.iter().filter(|it| it.code == code).count();
+    // Which threads share a warp is part of the meaning of a kernel that uses its lanes.
+    let uses_lanes = descriptor.ops.iter().any(|op| {
+        matches!(
+            op.kind,
+            OpKind::Subgroup { .. } | OpKind::Builtin(Builtin::LaneId) | OpKind::MatrixMultiply(..)
+        ) || matches!(op.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. })
+    });
+    if descriptor.dispatch.workgroup[1] == 1 || uses_lanes || count(audit, Code::Uncoalesced) == 0 {
+        return;
+    }
+    let after = audit_only(&swapped(descriptor), audit.target, None);
+    let has_figures =
+        |audit: &KernelAudit| audit.accesses.iter().filter(|it| it.figures.is_some()).count();
+    if count(&after, Code::Uncoalesced) == 0
+        && count(&after, Code::BankConflict) <= count(audit, Code::BankConflict)
+        && has_figures(&after) == has_figures(audit)
+    {
+        for finding in audit.findings.iter_mut().filter(|it| it.code == Code::Uncoalesced) {
+            finding.message += "; x and y are the wrong way round: swap them in the ids, the workgroup and the grid";
+        }
+    }
+}
+
+fn swapped(descriptor: &KernelDescriptor) -> KernelDescriptor {
+    let mut swapped = descriptor.clone();
+    swapped.dispatch.workgroup.swap(0, 1);
+    swapped.dispatch.grid.iter_mut().for_each(|grid| grid.swap(0, 1));
+    for op in &mut swapped.ops {
+        use Builtin::{GlobalId, GroupCount, GroupId, LocalId};
+        if let OpKind::Builtin(LocalId(axis) | GlobalId(axis) | GroupId(axis) | GroupCount(axis)) =
+            &mut op.kind
+        {
+            *axis = [Axis::Y, Axis::X, Axis::Z][*axis as usize];
+        }
+    }
+    swapped
+}

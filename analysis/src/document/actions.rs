@@ -1,0 +1,135 @@
+//! Which fixes a document offers where, and applying all of them.
+
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::BindingId;
+use warpsight_syntax::{Span, TextEdit};
+
+use super::{AuditedKernel, Diagnostic, Document, Format, Source, key};
+use crate::audit::{Anchor, Code, Finding};
+use crate::fix::{self, Draft, Fix, FixKind, Offer};
+
+/// Every fix lowers a count, so fixing ends by itself. This only bounds the work for one kernel.
+const MAX_FIXES_PER_KERNEL: usize = 64;
+
+/// The kind of fix that addresses a finding, and the buffer that it would change.
+pub(super) fn remedy(finding: &Finding) -> Option<(FixKind, BindingId)> {
+    match finding.code {
+        Code::BankConflict => Some((FixKind::Layout, finding.binding?)),
+        Code::Uncoalesced | Code::SharedPromotion => Some((FixKind::Promotion, finding.binding?)),
+        _ => None,
+    }
+}
+
+impl Document {
+    /// Searched for on the first request, and then kept for as long as the kernel is.
+    pub(super) fn offer(
+        &mut self,
+        kernel: &AuditedKernel,
+        (kind, binding): (FixKind, BindingId),
+    ) -> Offer {
+        let (Source::Kir(file), Some(entry)) =
+            (&self.source, self.audits.get_mut(&key(&kernel.kernel)))
+        else {
+            return Err("only `.kir` is edited; `warpsight convert` makes that".into());
+        };
+        let offer = entry.offers.entry((kind, binding)).or_insert_with(|| {
+            let draft =
+                Draft::new(file, kernel.origin, &kernel.kernel, &self.settings, self.target);
+            let mut fixes = match kind {
+                FixKind::Layout => fix::layout::offer(&draft, binding)?,
+                _ => fix::promote::offer(
+                    &draft,
+                    &entry.plans,
+                    binding,
+                    self.settings.budget(self.target),
+                )?,
+            };
+            fixes.iter_mut().take(1).for_each(|first| first.is_preferred = true);
+            Ok(fixes)
+        });
+        Ok(offer.as_ref()?.iter().map(|fix| fix.shifted(kernel.origin)).collect())
+    }
+
+    /// The fixes for the findings that touch `span`, or whose buffer is declared there. Each
+    /// comes with the findings that it addresses.
+    pub fn fixes(&mut self, span: Span) -> Vec<(Fix, Vec<Diagnostic>)> {
+        let mut fixes = Vec::new();
+        let allowances = self.source.allowances();
+        for kernel in self.kernels_touching(span) {
+            let findings: Vec<&Finding> = kernel.unsilenced(&allowances).collect();
+            let touches = |anchor| kernel.span(anchor).touches(span);
+            let is_here = |it: &&&Finding| {
+                touches(it.anchor) || it.binding.map(Anchor::Binding).is_some_and(touches)
+            };
+            let mut wanted: Vec<_> =
+                findings.iter().filter(is_here).filter_map(|finding| remedy(finding)).collect();
+            // Any load that a tile would serve offers it, though only the first has the finding.
+            let loads = kernel.audit.accesses.iter().filter(|it| touches(Anchor::Op(it.op)));
+            let staged = loads.map(|it| (FixKind::Promotion, it.binding));
+            wanted.extend(
+                staged.filter(|&it| findings.iter().any(|finding| remedy(finding) == Some(it))),
+            );
+            let mut seen = FxHashSet::default();
+            for one in wanted.into_iter().filter(|&it| seen.insert(it)) {
+                let addressed = findings.iter().filter(|finding| remedy(finding) == Some(one));
+                let addressed: Vec<_> =
+                    addressed.map(|finding| Diagnostic::of_finding(&kernel, finding)).collect();
+                fixes.extend(
+                    self.offer(&kernel, one)
+                        .into_iter()
+                        .flatten()
+                        .map(|fix| (fix, addressed.clone())),
+                );
+            }
+            let Source::Kir(file) = &self.source else { continue };
+            for finding in findings.iter().filter(|finding| touches(finding.anchor)) {
+                let draft =
+                    Draft::new(file, kernel.origin, &kernel.kernel, &self.settings, self.target);
+                for fix in fix::allow::offer(
+                    &draft,
+                    finding.code.into(),
+                    finding.anchor.span(&kernel.kernel.source_map),
+                ) {
+                    let fix = fix.shifted(kernel.origin);
+                    if fixes.iter().all(|(earlier, _)| *earlier != fix) {
+                        fixes.push((fix, vec![Diagnostic::of_finding(&kernel, finding)]));
+                    }
+                }
+            }
+        }
+        fixes
+    }
+
+    /// The edits that apply every preferred fix of these `kinds`, one after the other until none
+    /// is left, and the title of each. This document stays as it is.
+    pub fn fix_all(&self, kinds: &[FixKind]) -> (Vec<TextEdit>, Vec<String>) {
+        let Source::Kir(file) = &self.source else { return Default::default() };
+        let original = file.text();
+        let mut scratch = Self::new(Format::Kir, &original, self.settings.clone());
+        let mut text = original.clone();
+        let mut titles = Vec::new();
+        for position in 0..file.kernels().count() {
+            for _ in 0..MAX_FIXES_PER_KERNEL {
+                let Some(fix) = scratch.next_fix(position, kinds) else { break };
+                for edit in fix.edits.iter().rev() {
+                    scratch.edit(edit);
+                    text.replace_range(edit.span.range(), &edit.text);
+                }
+                titles.push(fix.title);
+            }
+        }
+        (fix::edits_between(&original, &text), titles)
+    }
+
+    fn next_fix(&mut self, position: usize, kinds: &[FixKind]) -> Option<Fix> {
+        let (origin, kernel) = self.source.kernels().nth(position)?;
+        let start = origin + kernel.source_map.kernel.start + 1;
+        let kernel = self.kernels_touching(Span::new(start, start)).pop()?;
+        let allowances = self.source.allowances();
+        // Promotions come in order of value, and `uncoalesced` alone has nothing to add to them.
+        let findings =
+            kernel.unsilenced(&allowances).filter(|finding| finding.code != Code::Uncoalesced);
+        let mut wanted = findings.filter_map(remedy).filter(|(kind, _)| kinds.contains(kind));
+        wanted.find_map(|one| self.offer(&kernel, one).ok()?.into_iter().next())
+    }
+}

@@ -1,0 +1,160 @@
+//! A copy of one kernel's text that fixes are tried on.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor};
+use warpsight_syntax::kir::SourceFile;
+use warpsight_syntax::{Kernel, Span, TextEdit};
+
+use super::{Fix, FixKind, edits_between};
+use crate::audit::{KernelAudit, audit_only, shared_bytes};
+use crate::{Settings, Target};
+
+/// Spans count from the start of `text`, which is the kernel's origin.
+#[derive(Clone)]
+pub(crate) struct Draft<'a> {
+    file: &'a SourceFile,
+    settings: &'a Settings,
+    pub target: Target,
+    pub text: String,
+    pub kernel: Arc<Kernel>,
+}
+
+impl<'a> Draft<'a> {
+    pub(crate) fn new(
+        file: &'a SourceFile,
+        origin: usize,
+        kernel: &Arc<Kernel>,
+        settings: &'a Settings,
+        target: Target,
+    ) -> Self {
+        Self {
+            file,
+            settings,
+            target,
+            text: file.kernel_text(origin).to_owned(),
+            kernel: kernel.clone(),
+        }
+    }
+
+    /// `None` if the edits overlap or leave an error.
+    pub(super) fn edited(&self, mut edits: Vec<TextEdit>) -> Option<Self> {
+        edits.sort_by_key(|edit| edit.span);
+        edits.dedup();
+        edits.is_sorted_by(|a, b| a.span.end <= b.span.start).then_some(())?;
+        let mut text = self.text.clone();
+        edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+        let kernel = self.file.preview(&text).filter(|kernel| !kernel.has_errors)?;
+        Some(Self { text, kernel, ..*self })
+    }
+
+    pub(super) fn descriptor(&self) -> &KernelDescriptor {
+        &self.kernel.descriptor
+    }
+
+    /// The descriptor with the user's settings applied.
+    pub(super) fn launched(&self) -> Cow<'_, KernelDescriptor> {
+        self.settings.launch(self.descriptor()).0
+    }
+
+    pub(super) fn audit(&self, binding: BindingId) -> KernelAudit {
+        audit_only(&self.launched(), self.target, Some(binding))
+    }
+
+    pub(super) fn shared_bytes(&self) -> u64 {
+        shared_bytes(self.descriptor())
+    }
+
+    /// A broken line may hide an access, so no fix can be shown to be safe.
+    pub(super) fn require_no_errors(&self) -> Result<(), String> {
+        if self.kernel.has_errors { Err("the kernel has an error".into()) } else { Ok(()) }
+    }
+
+    /// The groups that fit on a multiprocessor before and after, if `fixed` lowers that.
+    pub(super) fn lost_occupancy(&self, fixed: &Self) -> Option<(u64, u64)> {
+        let threads = self.launched().dispatch.threads();
+        let [before, after] =
+            [self, fixed].map(|it| self.target.resident_groups(threads, it.shared_bytes()));
+        before.zip(after).filter(|(before, after)| after < before)
+    }
+
+    /// The fix that turns this draft into `fixed`. Its title ends with the outcome and the price.
+    pub(super) fn fix(&self, fixed: &Self, kind: FixKind, action: &str, outcome: &str) -> Fix {
+        let bytes = fixed.shared_bytes() - self.shared_bytes();
+        let occupancy = self
+            .lost_occupancy(fixed)
+            .map(|(before, after)| format!(", {before} -> {after} groups on a multiprocessor"));
+        let title = format!("{action} ({outcome}, +{bytes} B{})", occupancy.unwrap_or_default());
+        Fix { kind, title, is_preferred: false, edits: edits_between(&self.text, &fixed.text) }
+    }
+
+    pub(super) fn source(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    /// The innermost statement that `span` lies in.
+    pub(super) fn statement_at(&self, span: Span) -> Span {
+        let statements = self.kernel.source_map.statements.iter();
+        statements
+            .filter(|it| it.start <= span.start)
+            .max_by_key(|it| it.start)
+            .copied()
+            .unwrap_or(span)
+    }
+
+    pub(super) fn line_start(&self, offset: usize) -> usize {
+        self.text[..offset].rfind(['\n', '\r']).map_or(0, |end| end + 1)
+    }
+
+    /// The offset of the terminator of the line that holds `offset`.
+    pub(super) fn line_end(&self, offset: usize) -> usize {
+        self.text[offset..].find(['\n', '\r']).map_or(self.text.len(), |length| offset + length)
+    }
+
+    pub(super) fn newline(&self) -> &'static str {
+        ["\r\n", "\r"]
+            .into_iter()
+            .find(|it| self.text[self.line_end(0)..].starts_with(it))
+            .unwrap_or("\n")
+    }
+
+    pub(super) fn indentation(&self, offset: usize) -> &str {
+        let line = &self.text[self.line_start(offset)..];
+        &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+    }
+
+    /// Puts `lines` above a statement and the comments that head it, unless it shares its line.
+    pub(super) fn insert_above(&self, statement: Span, lines: &[String]) -> Option<TextEdit> {
+        let indentation = self.indentation(statement.start);
+        let mut start = self.line_start(statement.start);
+        (start + indentation.len() == statement.start).then_some(())?;
+        while let Some(above) =
+            start.checked_sub(self.newline().len()).map(|end| self.line_start(end))
+            && self.text[above..start].trim_start().starts_with("//")
+        {
+            start = above;
+        }
+        let text = lines.iter().flat_map(|line| {
+            [if line.is_empty() { "" } else { indentation }, line, self.newline()]
+        });
+        Some(TextEdit { span: Span::new(start, start), text: text.collect() })
+    }
+
+    /// A name from `owner` and `role` that neither the kernel nor `taken` uses. It joins `taken`.
+    pub(super) fn fresh_name(&self, owner: &str, role: &str, taken: &mut Vec<String>) -> String {
+        let owner = owner.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+        let stem = format!("{}_{role}", owner.trim_start_matches(|it: char| it.is_ascii_digit()));
+        let is_free = |name: &String| {
+            !taken.contains(name)
+                && !self
+                    .text
+                    .split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+                    .any(|word| word == name)
+        };
+        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let name = std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or(stem);
+        taken.push(name.clone());
+        name
+    }
+}

@@ -1,0 +1,96 @@
+//! The layouts worth trying, simplest first. Each keeps wide accesses whole and aligned.
+
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor};
+
+use super::{Layout, pitch, uses};
+use crate::Target;
+
+/// A buffer's measures, in elements.
+struct Geometry {
+    /// No layout may split a run of this many: the widest access, and at least a word.
+    granule: u64,
+    /// One turn of the banks.
+    turn: u64,
+}
+
+fn geometry(descriptor: &KernelDescriptor, binding: BindingId, target: Target) -> Option<Geometry> {
+    let element = descriptor.bindings[binding].element.bytes()?;
+    let mut granule = 4u32.div_ceil(element);
+    for (_, _, access) in uses(descriptor, binding) {
+        let elements = access.bytes()?.div_ceil(element);
+        // Only a power of two is aligned to its size, and so stays within a granule.
+        granule = granule.max(elements.is_power_of_two().then_some(elements)?);
+    }
+    let turn = (4 * target.service(4, true).banks).div_ceil(element);
+    Some(Geometry { granule: granule.next_power_of_two().into(), turn: turn.into() })
+}
+
+/// The pads that take no more than `room` bytes.
+pub(super) fn pads(
+    descriptor: &KernelDescriptor,
+    id: BindingId,
+    target: Target,
+    room: u64,
+) -> Vec<Layout> {
+    let binding = &descriptor.bindings[id];
+    // A run-time size is for the host to change.
+    let (Some(size), Some(element), Some(Geometry { granule, turn })) =
+        (binding.element_count(), binding.element.bytes(), geometry(descriptor, id, target))
+    else {
+        return Vec::new();
+    };
+    // The kernel's own row lengths make the edits that a person would. Turns of the banks always work.
+    let own = binding
+        .inner_extents
+        .last()
+        .map_or_else(|| pitch::written(descriptor, id), |&row| vec![row]);
+    let general =
+        (0..8).map(|doublings| turn << doublings).filter(|every| !own.contains(every)).collect();
+    let family = |everies: Vec<u64>| {
+        let usable = everies
+            .into_iter()
+            .filter(|&every| every > 1 && every < size && every.is_multiple_of(granule));
+        let pads = usable.flat_map(|every| {
+            (granule..turn)
+                .step_by(granule as usize)
+                .map(move |by| (size.div_ceil(every) * by, every, by))
+        });
+        let mut pads: Vec<_> =
+            pads.filter(|(extra, ..)| extra.saturating_mul(element.into()) <= room).collect();
+        pads.sort_unstable();
+        pads.into_iter().map(|(_, every, by)| Layout::Pad { every, by })
+    };
+    family(own.clone()).chain(family(general)).collect()
+}
+
+/// A swizzle reorders elements within aligned blocks, so the buffer must be whole blocks.
+pub(super) fn swizzles(
+    descriptor: &KernelDescriptor,
+    id: BindingId,
+    target: Target,
+) -> Vec<Layout> {
+    let binding = &descriptor.bindings[id];
+    let Some(Geometry { granule, turn }) = geometry(descriptor, id, target) else {
+        return Vec::new();
+    };
+    let size = binding.element_count();
+    let top = turn
+        .next_power_of_two()
+        .ilog2()
+        .min(size.unwrap_or(binding.row_elements()).trailing_zeros());
+    let index_bits = size.map_or(16, |size| size.next_power_of_two().ilog2()).min(20);
+    let row = binding.inner_extents.last().copied().unwrap_or(1);
+    let mut swizzles = Vec::new();
+    for low in granule.ilog2()..top {
+        for high in low + 1..=top {
+            let mask = (1u64 << high) - (1 << low);
+            for shift in 1..index_bits.saturating_sub(low) {
+                // A key that is all row and changes only the column leaves the buffer's shape alone.
+                let is_tangled = mask >= row || (mask << shift) & (row - 1) != 0;
+                swizzles.push((is_tangled, high - low, shift, mask));
+            }
+        }
+    }
+    swizzles.sort_unstable();
+    swizzles.into_iter().map(|(.., shift, mask)| Layout::Swizzle { shift, mask }).collect()
+}

@@ -1,0 +1,193 @@
+//! Promotion: staging the part of a read-only buffer that a group reads through shared memory.
+//!
+//! Planning is cheap and runs with every audit. The text is written only on request.
+
+mod indices;
+mod polynomial;
+mod rewrite;
+mod tile;
+
+use rustc_hash::FxHashMap;
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpKind, Space, Visibility};
+
+use crate::audit::{Anchor, Code, Finding, KernelAudit, Note, shared_bytes};
+use crate::wording::code;
+use indices::Indices;
+use polynomial::Polynomial;
+pub(crate) use rewrite::offer;
+use tile::{Load, Tile};
+
+/// Staging costs a barrier, which less than this does not repay.
+const LEAST_SECTORS_SAVED: f64 = 8.0;
+const LEAST_ELEMENTS: u64 = 16;
+
+/// How many loads are tried as a tile's anchor, and how many pitches for each.
+const ANCHORS: usize = 3;
+const PITCHES: usize = 6;
+
+/// For each buffer in global memory that is loaded from: its tile, or why it has none.
+#[derive(Default)]
+pub(crate) struct Plans {
+    tiles: FxHashMap<BindingId, Result<Tile, String>>,
+    /// The buffers that have a tile, the most valuable first.
+    pub ranking: Vec<BindingId>,
+}
+
+impl Plans {
+    /// `budget` is for all of the kernel's shared memory.
+    pub(crate) fn new(descriptor: &KernelDescriptor, audit: &KernelAudit, budget: u64) -> Self {
+        let mut indices = Indices::new(descriptor);
+        let is_global = |id: &BindingId| {
+            matches!(descriptor.bindings[*id].space, Space::Global | Space::Constant)
+        };
+        let buffers = descriptor.bindings.indices().filter(is_global);
+        let mut plans = Self {
+            tiles: buffers.map(|id| (id, plan(descriptor, audit, &mut indices, id))).collect(),
+            ranking: Vec::new(),
+        };
+
+        let mut wanted: Vec<_> = plans
+            .tiles
+            .iter()
+            .filter_map(|(&id, tile)| Some((tile.as_ref().ok()?.saving(), id)))
+            .collect();
+        wanted.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        let mut room = budget.saturating_sub(shared_bytes(descriptor));
+        for (_, id) in wanted {
+            let bytes = plans.tile(id).map_or(0, |tile| tile_bytes(descriptor, id, tile));
+            match room.checked_sub(bytes) {
+                Some(left) => {
+                    room = left;
+                    plans.ranking.push(id);
+                }
+                None => {
+                    let reason = format!(
+                        "its tile needs {bytes} B of shared memory, and {room} B of the {budget} B budget are left"
+                    );
+                    plans.tiles.insert(id, Err(reason));
+                }
+            }
+        }
+        plans
+    }
+
+    fn tile(&self, binding: BindingId) -> Result<&Tile, String> {
+        self.tiles
+            .get(&binding)
+            .ok_or("it is not in global memory")?
+            .as_ref()
+            .map_err(String::clone)
+    }
+
+    /// One `shared-promotion` for each tile, on the first load that it serves.
+    pub(crate) fn findings(&self, descriptor: &KernelDescriptor) -> impl Iterator<Item = Finding> {
+        self.ranking.iter().filter_map(move |&id| {
+            let tile = self.tile(id).ok()?;
+            let message = format!(
+                "staging {} in shared memory would cut its sectors from {:.0} to {:.0} in each group",
+                code(&descriptor.bindings[id].name),
+                tile.sectors_before,
+                tile.sectors_after
+            );
+            let extent = if tile.rows > 1 { format!("{} x {}", tile.rows, tile.columns) } else { tile.columns.to_string() };
+            let (bytes, reuse) = (tile_bytes(descriptor, id, tile), tile.reuse);
+            let evidence = format!("a group reads a tile of {extent} elements ({bytes} B), each {reuse:.1} times");
+            let anchor = Anchor::Op(tile.loads[0].0);
+            Some(Finding { code: Code::SharedPromotion, message, anchor, binding: Some(id), witness: None, notes: vec![Note::new(evidence, None)] })
+        })
+    }
+}
+
+fn tile_bytes(descriptor: &KernelDescriptor, id: BindingId, tile: &Tile) -> u64 {
+    tile.elements() * u64::from(descriptor.bindings[id].element.bytes().unwrap_or(1))
+}
+
+fn plan(
+    descriptor: &KernelDescriptor,
+    audit: &KernelAudit,
+    indices: &mut Indices<'_>,
+    id: BindingId,
+) -> Result<Tile, String> {
+    let binding = &descriptor.bindings[id];
+    let is_read_only = binding.visibility == Visibility::Read;
+    if descriptor.ops.iter().any(|op| {
+        op.kind.written_binding() == Some(id)
+            || !is_read_only && matches!(op.kind, OpKind::Call(..))
+    }) {
+        return Err(format!("the kernel may write {}", code(&binding.name)));
+    }
+    let (true, Some(element_bytes)) = (descriptor.dispatch.threads() > 1, binding.element.bytes())
+    else {
+        return Err("there is nothing for a group's threads to share".into());
+    };
+    let mut reason = "only loads can be staged";
+    let mut loads = Vec::new();
+    for report in audit.accesses.iter().filter(|report| report.binding == id) {
+        let (OpKind::Load(access), Some(figures)) =
+            (&descriptor.ops[report.op].kind, &report.figures)
+        else {
+            continue;
+        };
+        let width = i64::from(access.bytes().unwrap_or(1).div_ceil(element_bytes));
+        match (indices.of(access), figures.estimate) {
+            (Some(index), Some(totals)) => {
+                let reads = totals.lanes * width as f64;
+                loads.push(Load { op: report.op, index, width, sectors: totals.actual, reads });
+            }
+            (None, _) => {
+                reason = "its index is not a group's offset plus local ids and counters with fixed bounds"
+            }
+            (_, None) => reason = "how often it is read depends on data",
+        }
+    }
+    let anchors = loads.iter().enumerate().filter(|(position, load)| {
+        let is_near = |other: &Load| {
+            load.index.uniform_part().plus(-1, &other.index.uniform_part()).size() == 0
+        };
+        !loads[..*position].iter().any(is_near)
+    });
+    let tiles = anchors.take(ANCHORS).flat_map(|(_, anchor)| {
+        let loads = &loads;
+        pitches(anchor, loads).into_iter().filter_map(move |pitch| {
+            Tile::around(anchor, &pitch, loads, element_bytes, audit.target)
+        })
+    });
+    // Among equals, rows that are whole turns of the banks make the plainer text.
+    let rank = |tile: &Tile| {
+        (
+            tile.saving() as i64,
+            !tile.elements(),
+            tile.rows > 1 && tile.columns.is_multiple_of(16),
+            tile.rows == 1,
+        )
+    };
+    let tile = tiles.max_by_key(rank).ok_or(reason)?;
+    if tile.sectors_after * 2.0 > tile.sectors_before
+        || tile.saving() < LEAST_SECTORS_SAVED
+        || tile.elements() < LEAST_ELEMENTS
+    {
+        return Err("a group reads too little of what lies between its elements, and too seldom, to save half of the sectors".into());
+    }
+    Ok(tile)
+}
+
+/// No pitch at all, then the strides of the anchor's local atoms, then its distances to other loads.
+fn pitches(anchor: &Load, loads: &[Load]) -> Vec<Polynomial> {
+    let strides = anchor.index.local_parts().unwrap_or_default().into_values();
+    let distances =
+        loads.iter().map(|load| load.index.uniform_part().plus(-1, &anchor.index.uniform_part()));
+    let mut pitches = vec![Polynomial::default()];
+    for pitch in
+        strides.chain(distances.filter(|it| it.as_number().is_none_or(|number| number.abs() > 8)))
+    {
+        let pitch =
+            if pitch.typical() < 0 { Polynomial::default().plus(-1, &pitch) } else { pitch };
+        if pitch.as_number() != Some(1) && !pitches.contains(&pitch) {
+            pitches.push(pitch);
+        }
+        if pitches.len() == PITCHES {
+            break;
+        }
+    }
+    pitches
+}

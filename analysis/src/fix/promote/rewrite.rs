@@ -1,0 +1,237 @@
+//! Writes a promotion: the tile, its fill, the barrier and the redirected loads.
+
+use warpsight_syntax::descriptor::{Axis, BindingId, KernelDescriptor, OpId, OpKind};
+use warpsight_syntax::{Span, TextEdit, kir};
+
+use super::Plans;
+use super::polynomial::{Extent, Polynomial};
+use super::tile::Tile;
+use crate::audit::{Code, KernelAudit};
+use crate::fix::{Draft, FixKind, Offer, layout};
+use crate::wording::code;
+
+pub(crate) fn offer(draft: &Draft<'_>, plans: &Plans, id: BindingId, budget: u64) -> Offer {
+    let tile = plans.tile(id)?;
+    draft.require_no_errors()?;
+    if draft.launched().dispatch.workgroup != draft.descriptor().dispatch.workgroup {
+        return Err("a tile is sized for one workgroup, and the kernel declares another".into());
+    }
+    let before = draft.audit(id);
+    // Lanes that straddle short rows can be uncoalesced. Then each row gets whole warps.
+    let strides = [tile.columns, tile.columns.next_multiple_of(draft.target.warp_size.into())];
+    let mut failure = String::new();
+    for stride in strides {
+        match stage(draft, tile, id, stride, budget, &before) {
+            Ok((staged, after)) => {
+                let action = format!(
+                    "Stage {} in shared memory",
+                    code(&draft.descriptor().bindings[id].name)
+                );
+                let outcome = format!("{:.0} -> {after:.0} sectors a group", sectors(&before));
+                return Ok(vec![draft.fix(&staged, FixKind::Promotion, &action, &outcome)]);
+            }
+            Err(reason) => failure = reason.into(),
+        }
+    }
+    Err(failure)
+}
+
+fn sectors(audit: &KernelAudit) -> f64 {
+    audit.accesses.iter().filter_map(|access| Some(access.figures.as_ref()?.estimate?.actual)).sum()
+}
+
+/// The staged text, and the buffer's sectors in it.
+fn stage<'a>(
+    draft: &Draft<'a>,
+    tile: &Tile,
+    id: BindingId,
+    stride: u64,
+    budget: u64,
+    before: &KernelAudit,
+) -> Result<(Draft<'a>, f64), &'static str> {
+    let mut names = Vec::new();
+    let name = draft.fresh_name(&draft.descriptor().bindings[id].name, "tile", &mut names);
+    let writer = Writer { draft, tile, id, name: &name };
+    let staged = writer.edits(stride, &mut names).and_then(|edits| draft.edited(edits));
+    let mut staged = staged.ok_or(
+        "there is no line for the fill that follows the declarations and that every thread reaches",
+    )?;
+    let tile_id = staged
+        .descriptor()
+        .bindings
+        .position(|binding| binding.name == name)
+        .ok_or("the tile could not be declared")?;
+
+    let mut tile_audit = staged.audit(tile_id);
+    if layout::worst_ways(&tile_audit) > 1
+        && let Some(found) =
+            layout::search(&staged, tile_id, &tile_audit, budget.max(staged.shared_bytes()))
+                .into_iter()
+                .flatten()
+                .next()
+    {
+        (staged, tile_audit) = (found.draft, found.audit);
+    }
+    if layout::worst_ways(&tile_audit) > 2
+        || tile_audit.findings.iter().any(|it| it.code != Code::BankConflict)
+    {
+        return Err("no layout of its tile keeps the loads aligned and at most 2-way");
+    }
+    let after = staged.audit(id);
+    let is_fill_coalesced = after
+        .accesses
+        .iter()
+        .filter(|it| {
+            staged.source(staged.kernel.source_map.ops[it.op]).contains(&names[names.len() - 1])
+        })
+        .all(|it| it.figures.as_ref().is_some_and(|figures| !figures.is_wasteful()));
+    if !is_fill_coalesced || sectors(&after) > sectors(before) - tile.saving() / 2.0 {
+        return Err("copying its tile would be uncoalesced too");
+    }
+    Ok((staged, sectors(&after)))
+}
+
+struct Writer<'a> {
+    draft: &'a Draft<'a>,
+    tile: &'a Tile,
+    id: BindingId,
+    name: &'a str,
+}
+
+impl Writer<'_> {
+    /// The last of `names` is the buffer's index in the fill.
+    fn edits(&self, stride: u64, names: &mut Vec<String>) -> Option<Vec<TextEdit>> {
+        let (draft, source_map) = (self.draft, &self.draft.kernel.source_map);
+        let statement = draft.statement_at(source_map.ops[self.first_dependent()?]);
+        // Behind the last declaration before the fill, so that no other buffer's slot changes.
+        let declarations = source_map
+            .bindings
+            .iter()
+            .map(|it| it.declaration)
+            .chain(source_map.parameters.iter().copied());
+        let last = declarations.filter(|it| it.end <= statement.start).max()?;
+        let element = draft.descriptor().bindings[self.id].element;
+        let shape = self.subscripts(self.tile.rows, self.tile.columns);
+        let end = draft.line_end(last.end);
+        let text = format!(
+            "{}{}shared {}: {element}{shape}",
+            draft.newline(),
+            draft.indentation(last.start),
+            self.name
+        );
+        let mut edits = vec![TextEdit { span: Span::new(end, end), text }];
+
+        let unit =
+            Some(draft.indentation(statement.start)).filter(|it| !it.is_empty()).unwrap_or("  ");
+        edits.push(draft.insert_above(statement, &self.fill(stride, unit, names))?);
+        for (op, row, column) in &self.tile.loads {
+            edits.push(TextEdit {
+                span: source_map.elements[op][0].whole,
+                text: format!("{}{}", self.name, self.subscripts(row, column)),
+            });
+        }
+        Some(edits)
+    }
+
+    fn subscripts(&self, row: impl std::fmt::Display, column: impl std::fmt::Display) -> String {
+        if self.tile.rows > 1 { format!("[{row}][{column}]") } else { format!("[{column}]") }
+    }
+
+    /// The first top-level op that needs the tile, or that lets a thread leave before the barrier.
+    fn first_dependent(&self) -> Option<OpId> {
+        let descriptor = self.draft.descriptor();
+        let matters = |op: OpId| {
+            matches!(descriptor.ops[op].kind, OpKind::Return | OpKind::Trap { .. })
+                || self.tile.loads.iter().any(|load| load.0 == op)
+        };
+        descriptor.blocks[KernelDescriptor::ENTRY].iter().copied().find(|&op| {
+            matters(op)
+                || descriptor.ops[op]
+                    .kind
+                    .blocks()
+                    .into_iter()
+                    .any(|block| descriptor.walk(block).any(matters))
+        })
+    }
+
+    /// The group's threads copy the tile in order, `stride` of them to a row.
+    fn fill(&self, stride: u64, unit: &str, names: &mut Vec<String>) -> Vec<String> {
+        let (tile, descriptor) = (self.tile, self.draft.descriptor());
+        let (binding, dispatch) = (&descriptor.bindings[self.id], descriptor.dispatch);
+        let [element, row, column, value, index] = ["element", "row", "column", "value", "index"]
+            .map(|role| format!("%{}", self.draft.fresh_name(&binding.name, role, names)));
+        let local =
+            |text: &str, count: u64| Polynomial::atom(text, Extent::Local(0, count as i64 - 1));
+        let thread = Axis::ALL.iter().rev().fold(Polynomial::default(), |slower, &axis| {
+            let extent = dispatch.workgroup[axis as usize];
+            local(&format!("local_id.{axis}"), extent.into()).plus(extent.into(), &slower)
+        });
+
+        let mut body = Vec::new();
+        let (column, count) = if tile.rows > 1 {
+            (column, tile.rows * stride)
+        } else {
+            (element.clone(), tile.columns)
+        };
+        if tile.rows > 1 {
+            body.extend([
+                format!("{row} = {element} / {stride}"),
+                format!("{column} = {element} % {stride}"),
+            ]);
+        }
+        let place = tile
+            .origin
+            .plus(1, &local(&row, tile.rows).times(&tile.pitch))
+            .plus(1, &local(&column, tile.columns));
+        body.push(format!("{index} = {place}"));
+
+        // An index below zero wraps, and fails the same test as one past the end.
+        let source = kir::spell(&binding.name);
+        let is_inside = place
+            .range()
+            .zip(binding.element_count())
+            .is_some_and(|(range, size)| range.0 >= 0 && (range.1 as u64) < size);
+        let conditions = [
+            (tile.rows > 1 && stride > tile.columns)
+                .then(|| format!("{column} < {}", tile.columns)),
+            (!is_inside && !binding.clamped).then(|| format!("{index} < len({source})")),
+        ];
+        let conditions: Vec<String> = conditions.into_iter().flatten().collect();
+        let copy = [
+            format!("{value} = load {source}{}", unflattened(&index, &binding.inner_extents)),
+            format!("store {}{}, {value}", self.name, self.subscripts(&row, &column)),
+        ];
+        let block = |header: String, lines: &[String]| -> Vec<String> {
+            [header + " {"]
+                .into_iter()
+                .chain(lines.iter().map(|line| format!("{unit}{line}")))
+                .chain(["}".into()])
+                .collect()
+        };
+        body.extend(if conditions.is_empty() {
+            copy.to_vec()
+        } else {
+            block(format!("if {}", conditions.join(" && ")), &copy)
+        });
+
+        let threads = dispatch.threads();
+        let comment = format!(
+            "// Stage what this group reads of {}. The tile is sized for this workgroup.",
+            code(&binding.name)
+        );
+        let header = format!("for {element} in {thread}..{count} step {threads}");
+        [comment].into_iter().chain(block(header, &body)).chain(["barrier".into()]).collect()
+    }
+}
+
+/// The subscripts of flat `index` in a buffer with these inner extents.
+fn unflattened(index: &str, inner_extents: &[u64]) -> String {
+    let subscripts = (0..=inner_extents.len()).map(|position| {
+        let below: u64 = inner_extents[position..].iter().product();
+        let quotient =
+            if position < inner_extents.len() { format!(" / {below}") } else { String::new() };
+        let remainder = position.checked_sub(1).map(|own| format!(" % {}", inner_extents[own]));
+        format!("[{index}{quotient}{}]", remainder.unwrap_or_default())
+    });
+    subscripts.collect()
+}

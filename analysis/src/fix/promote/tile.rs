@@ -1,0 +1,126 @@
+//! The part of a buffer that one group reads, as a box of rows and columns.
+
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::OpId;
+
+use super::polynomial::Polynomial;
+use crate::Target;
+
+/// A load whose index has been taken apart.
+pub(super) struct Load {
+    pub op: OpId,
+    pub index: Polynomial,
+    /// The elements that each lane reads.
+    pub width: i64,
+    /// The sectors that a group spends on it, and the elements that it reads.
+    pub sectors: f64,
+    pub reads: f64,
+}
+
+/// The element in `row` and `column` is the buffer's `origin + row * pitch + column`.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Tile {
+    pub(super) origin: Polynomial,
+    pub(super) pitch: Polynomial,
+    pub(super) rows: u64,
+    pub(super) columns: u64,
+    /// The loads that it serves, each with its row and column.
+    pub(super) loads: Vec<(OpId, Polynomial, Polynomial)>,
+    /// The sectors that a group spends on those loads, and would spend on the fill.
+    pub(super) sectors_before: f64,
+    pub(super) sectors_after: f64,
+    /// How often an element is read, on average.
+    pub(super) reuse: f64,
+}
+
+/// A tile of more elements than this fits on no GPU, and is not costed.
+const MAX_ELEMENTS: u64 = 1 << 18;
+
+impl Tile {
+    /// The tile for the `loads` that lie a whole number of rows and columns from `anchor`. A pitch
+    /// of zero makes one row.
+    pub(super) fn around(
+        anchor: &Load,
+        pitch: &Polynomial,
+        loads: &[Load],
+        element_bytes: u32,
+        target: Target,
+    ) -> Option<Self> {
+        let origin = anchor.index.uniform_part();
+        let served: Vec<_> = loads
+            .iter()
+            .filter_map(|load| Some((load, coordinates(&load.index.plus(-1, &origin), pitch)?)))
+            .collect();
+        let (mut top, mut bottom, mut left, mut right) = (i64::MAX, i64::MIN, i64::MAX, i64::MIN);
+        for (load, (row, column)) in &served {
+            let (rows, columns) = (row.range()?, column.range()?);
+            (top, bottom) = (top.min(rows.0), bottom.max(rows.1));
+            (left, right) = (left.min(columns.0), right.max(columns.1 + load.width - 1));
+        }
+        // Wide loads must stay aligned, and the widest is the one to start from.
+        let (widest, (_, column)) = served.iter().max_by_key(|(load, _)| load.width)?;
+        left -= (left - column.constant()).rem_euclid(widest.width);
+        let (rows, columns) = (
+            (bottom - top + 1) as u64,
+            ((right - left + 1) as u64).next_multiple_of(widest.width as u64),
+        );
+
+        // A compiler reads an address once, however often it is written.
+        let mut seen = std::collections::BTreeSet::new();
+        let distinct: Vec<&Load> =
+            served.iter().map(|it| it.0).filter(|load| seen.insert(&load.index)).collect();
+        let shifted = |it: &Polynomial, by: i64| it.plus(-1, &Polynomial::number(by));
+        let mut tile = Self {
+            origin: origin.plus(top, pitch).plus(1, &Polynomial::number(left)),
+            pitch: pitch.clone(),
+            rows,
+            columns,
+            loads: served
+                .iter()
+                .map(|(load, (row, column))| (load.op, shifted(row, top), shifted(column, left)))
+                .collect(),
+            sectors_before: distinct.iter().map(|load| load.sectors).sum(),
+            sectors_after: f64::INFINITY,
+            reuse: distinct.iter().map(|load| load.reads).sum::<f64>() / (rows * columns) as f64,
+        };
+        if tile.elements() <= MAX_ELEMENTS {
+            tile.sectors_after = tile.fill_sectors(element_bytes, target);
+        }
+        Some(tile)
+    }
+
+    pub(super) fn elements(&self) -> u64 {
+        self.rows * self.columns
+    }
+
+    pub(super) fn saving(&self) -> f64 {
+        self.sectors_before - self.sectors_after
+    }
+
+    /// What a typical group spends on copying the tile in order, a warp at a time.
+    fn fill_sectors(&self, element_bytes: u32, target: Target) -> f64 {
+        let (origin, pitch) = (self.origin.typical(), self.pitch.typical());
+        let (columns, elements, lanes) =
+            (self.columns as i64, self.elements() as i64, i64::from(target.warp_size));
+        let sector = |element: i64| {
+            ((origin + element / columns * pitch + element % columns) * i64::from(element_bytes))
+                .div_euclid(target.sector_bytes.into())
+        };
+        let requests = (0..elements)
+            .step_by(lanes as usize)
+            .map(|first| (first..elements.min(first + lanes)).map(sector));
+        requests.map(|sectors| sectors.collect::<FxHashSet<_>>().len()).sum::<usize>() as f64
+    }
+}
+
+/// The row and column for which `offset` is `row * pitch + column`.
+fn coordinates(offset: &Polynomial, pitch: &Polynomial) -> Option<(Polynomial, Polynomial)> {
+    let (row, column) = offset.uniform_part().divide(pitch)?;
+    let (mut row, mut column) = (Polynomial::number(row), Polynomial::number(column));
+    for (atom, coefficient) in offset.local_parts()? {
+        let (rows, columns) = coefficient.divide(pitch)?;
+        let atom = Polynomial::atom(&atom.text, atom.extent);
+        (row, column) = (row.plus(rows, &atom), column.plus(columns, &atom));
+    }
+    Some((row, column))
+}

@@ -1,0 +1,64 @@
+//! How a file's text is stored, so that it can be written back the same way.
+
+use crate::text::{self, Text};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(Clone, Copy)]
+pub(super) enum Encoding {
+    Utf8,
+    MarkedUtf8,
+    Utf16 { is_little_endian: bool },
+}
+
+impl Encoding {
+    pub(super) fn detect(bytes: &[u8]) -> Self {
+        match bytes {
+            [0xff, 0xfe, ..] => Self::Utf16 { is_little_endian: true },
+            [0xfe, 0xff, ..] => Self::Utf16 { is_little_endian: false },
+            _ if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) => Self::MarkedUtf8,
+            _ => Self::Utf8,
+        }
+    }
+
+    /// The text as far as it can be made out, without its mark, and what is wrong with it.
+    pub(super) fn decode(self, bytes: &[u8]) -> (String, Option<String>) {
+        match self {
+            Self::MarkedUtf8 => Self::Utf8.decode(&bytes[BYTE_ORDER_MARK.len()..]),
+            Self::Utf8 => {
+                let text = String::from_utf8_lossy(bytes).into_owned();
+                let fault = std::str::from_utf8(bytes).err().map(|error| {
+                    let (line, _) =
+                        Text::new(&text, text::Encoding::Utf8).position(error.valid_up_to());
+                    format!("line {} is not UTF-8; save the file in that encoding", line + 1)
+                });
+                (text, fault)
+            }
+            Self::Utf16 { is_little_endian } => {
+                // An odd byte at the end becomes half of a pair, which is invalid too.
+                const LONE_SURROGATE: u16 = 0xd800;
+                let unit = if is_little_endian { u16::from_le_bytes } else { u16::from_be_bytes };
+                let units: Vec<u16> = bytes[2..]
+                    .chunks(2)
+                    .map(|pair| pair.try_into().map_or(LONE_SURROGATE, unit))
+                    .collect();
+                let fault = String::from_utf16(&units)
+                    .err()
+                    .map(|_| "it starts as UTF-16 but is not valid UTF-16".into());
+                (String::from_utf16_lossy(&units), fault)
+            }
+        }
+    }
+
+    pub(super) fn encode(self, text: &str) -> Vec<u8> {
+        let marked = [BYTE_ORDER_MARK, text].concat();
+        match self {
+            Self::Utf8 => text.into(),
+            Self::MarkedUtf8 => marked.into(),
+            Self::Utf16 { is_little_endian } => marked
+                .encode_utf16()
+                .flat_map(if is_little_endian { u16::to_le_bytes } else { u16::to_be_bytes })
+                .collect(),
+        }
+    }
+}
