@@ -33,15 +33,27 @@ fn open_diagnostic_hover_fix_edit_clean() {
 - severity: critical
 - in warp 0 of group 0, iteration 0: lanes 0-31 meet in bank 0, on 32 different words
 - in each group: 1024 wavefronts over 32 requests, 992 of them excess
-- shared `tile`, 4 bytes a lane; exact on sm_80";
+- shared `tile`, 4 bytes a lane; exact on sm_80
+- quick fix: Pad rows of `tile` to 33 (32-way -> conflict-free, +128 B)";
     assert_eq!(
         client.hover(URI, 18, 16),
         json!({"contents": {"kind": "markdown", "value": expected}, "range": access})
     );
 
     let actions = client.actions(&access, Value::Null);
-    let [action] = &actions.as_array().unwrap()[..] else { panic!("{actions}") };
-    assert_eq!(action["title"], "Pad rows of `tile` to 33 (32-way -> conflict-free, +128 B)");
+    let offered = actions
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| (it["title"].as_str().unwrap(), it["isPreferred"] == true));
+    let expected = [
+        ("Pad rows of `tile` to 33 (32-way -> conflict-free, +128 B)", true),
+        ("Swizzle `tile` (32-way -> conflict-free, +0 B)", false),
+        ("Allow `bank-conflict` on this line", false),
+        ("Allow `bank-conflict` in this kernel", false),
+    ];
+    assert_eq!(offered.collect::<Vec<_>>(), expected);
+    let action = &actions[0];
     assert_eq!(
         (&action["kind"], &action["isPreferred"], &action["diagnostics"]),
         (&json!("quickfix"), &json!(true), &json!(diagnostics))
@@ -72,7 +84,7 @@ fn open_diagnostic_hover_fix_edit_clean() {
 #[test]
 fn a_plain_client_gets_plain_text_and_plain_edits() {
     let mut client = Client::start();
-    let access = client.open(URI, CONFLICT)[0]["range"].clone();
+    let access = client.open(URI, &CONFLICT.replace("(32)", "(32, 8)"))[0]["range"].clone();
     let contents = client.hover(URI, 2, 8)["contents"].clone();
     assert_eq!(contents["kind"], "plaintext");
     assert!(
@@ -168,4 +180,19 @@ fn a_vyre_descriptor_is_audited_and_other_json_is_left_alone() {
     let json = run(&["convert", "-", "--to", "vyre-json"], CONFLICT).stdout;
     assert_eq!(client.open("file:///k.json", &json)[0]["code"], "bank-conflict");
     assert_eq!(client.open("file:///package.json", r#"{"name": "other"}"#), [] as [Value; 0]);
+}
+
+#[test]
+fn fix_all_applies_the_layout_fixes_of_every_kernel_when_asked() {
+    let mut client = Client::start();
+    let text = CONFLICT.replace("(32)", "(32, 8)");
+    client.open(URI, &format!("{text}{}", text.replace("kernel k", "kernel other")));
+    let start = range((0, 0), (0, 0));
+    assert_eq!(client.actions(&start, Value::Null), json!([]));
+    let actions = client.actions(&start, json!(["source"]));
+    let edits = [1, 5].map(|line| json!({"range": range((line, 23), (line, 25)), "newText": "33"}));
+    assert_eq!(
+        actions,
+        json!([{"title": "Fix all bank conflicts", "kind": "source.fixAll", "edit": {"changes": {URI: edits}}}])
+    );
 }

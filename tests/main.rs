@@ -6,4 +6,5 @@ mod client;
 mod command;
 mod convert;
 mod editing;
+mod fix;
 mod protocol;

@@ -1,5 +1,4 @@
 //! Holds the audit against the reference interpreter, on random kernels.
-//! `WARPSIGHT_SEEDS=first..end` tries other seeds.
 
 mod support;
 
@@ -7,16 +6,10 @@ use std::ops::Range;
 
 use support::generator::{self, Options};
 use support::oracle::{self, Counts, Hardware};
-use support::{parse, run_on_noise};
+use support::{parse, run_on_noise, seeds};
 use warpsight_analysis::reference::{Launch, Trace};
 use warpsight_analysis::{AccessReport, Anchor, Certainty, Code, KernelAudit, Target, Unit, audit};
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpId, OpKind};
-
-fn seeds(count: u64) -> Range<u64> {
-    let Ok(range) = std::env::var("WARPSIGHT_SEEDS") else { return 0..count };
-    let (first, end) = range.split_once("..").expect("first..end");
-    first.parse().unwrap()..end.parse().unwrap()
-}
 
 fn target(hardware: Hardware) -> Target {
     match hardware {

@@ -5,7 +5,7 @@ mod support;
 use std::sync::Arc;
 
 use support::generator::{self, Options, scramble};
-use warpsight_analysis::{Document, Format, Settings};
+use warpsight_analysis::{Document, FixKind, Format, Settings};
 use warpsight_syntax::{Span, TextEdit};
 
 const THREE_KERNELS: &str = "\
@@ -79,6 +79,73 @@ fn random_edits_give_the_diagnostics_of_a_fresh_document() {
             assert_eq!(document.diagnostics(), open(&text).diagnostics(), "seed {seed}:\n{text}");
         }
     }
+}
+
+fn codes(text: &str) -> Vec<&'static str> {
+    open(text).diagnostics().iter().map(|it| it.code).collect()
+}
+
+#[test]
+fn a_comment_silences_a_line_or_a_kernel() {
+    let with = |old: &str, new: &str| {
+        codes(&THREE_KERNELS.replacen(
+            old,
+            &new.replace('@', "// warpsight: allow(uncoalesced, bank-conflict)"),
+            1,
+        ))
+    };
+    assert_eq!(codes(THREE_KERNELS), ["bank-conflict"; 2]);
+    for (old, new) in [
+        ("* 4]", "* 4] @"),
+        ("  %b", "  @\n\n  %b"),
+        ("kernel second", "@\nkernel second"),
+        ("kernel first", "@ as measured\n// more\nkernel first"),
+        ("(32) {", "(32) { @"),
+    ] {
+        assert_eq!(with(old, new), ["bank-conflict"], "{new}");
+    }
+    for (old, new) in
+        [("f32[]", "f32[] @"), ("}\nkernel second", "} @\nkernel second"), ("= 2", "= 2 @")]
+    {
+        assert_eq!(with(old, new), ["bank-conflict"; 2], "{new}");
+    }
+    assert_eq!(
+        with("* 4]", "* 4] // warpsight: allow(bank-conflicts)"),
+        ["bank-conflict", "bank-conflict", "unknown-name"]
+    );
+}
+
+#[test]
+fn each_allow_action_silences_its_finding() {
+    for text in [THREE_KERNELS.to_owned(), THREE_KERNELS.replace('\n', " // note\r\n")] {
+        let at = text.find("load").unwrap();
+        let mut fixes = open(&text).fixes(Span::new(at, at));
+        fixes.retain(|(fix, _)| fix.kind == FixKind::Allow);
+        assert_eq!(fixes.len(), 2);
+        for (fix, _) in fixes {
+            assert_eq!(
+                codes(&support::apply(&text, &fix.edits)),
+                ["bank-conflict"],
+                "{}",
+                fix.title
+            );
+        }
+    }
+}
+
+#[test]
+fn swapped_axes_are_pointed_out_only_when_swapping_cures_everything() {
+    let message = |body: &str| {
+        let text = format!(
+            "kernel k workgroup(16, 16) {{\nglobal a: f32[][1024]\n%v = load a[global_id.x][global_id.y]\n{body}\n}}"
+        );
+        open(&text).diagnostics()[0].message.clone()
+    };
+    assert!(
+        message("store a[global_id.x][global_id.y], %v")
+            .contains("x and y are the wrong way round")
+    );
+    assert!(!message("store a[global_id.y][global_id.x], %v").contains("wrong way round"));
 }
 
 /// The hover on the last line of `body`.

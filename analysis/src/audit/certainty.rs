@@ -12,13 +12,13 @@ use super::{
     AccessReport, Anchor, Certainty, Context, Figures, Note, Subject, Unit, evidence, naming,
 };
 use crate::cost::{Model, Rule};
-use crate::engine::scenario::{NOMINAL, Pin, Scenario};
+use crate::engine::scenario::{LAST_RESORT, NOMINAL, Pin, Scenario, UNLIKE};
 use crate::engine::search::Coverage;
-use crate::engine::term::{Node, TermId, Traits};
+use crate::engine::term::{Node, Origin, TermId, Traits, Undeclared};
 use crate::engine::trace::Site;
 
 /// The first of these that reaches the access gives the figures. The second must confirm a finding.
-const ORDINARY_VALUES: [u64; 3] = [NOMINAL, 1001, 1000];
+const ORDINARY_VALUES: [u64; 3] = [NOMINAL, UNLIKE, LAST_RESORT];
 const SMALL_VALUES: [u64; 2] = [1, 0];
 
 enum Verdict<'a> {
@@ -40,14 +40,15 @@ struct Judge<'a, 'b> {
 
 pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessReport {
     let descriptor = context.descriptor;
-    let report = |certainty, figures, notes| AccessReport {
+    let report = |certainty, figures, notes: Vec<Note>| AccessReport {
         op: subject.op,
         kind: subject.access_kind(),
         binding: subject.access.binding,
         bytes: subject.access.bytes(),
         certainty,
         figures,
-        notes,
+        // Two loads of one buffer would say the same twice.
+        notes: notes.chunk_by(|a, b| a.text == b.text).map(|alike| alike[0].clone()).collect(),
     };
     let (model, mut notes) = match model::choose(subject, context.target) {
         _ if subject.sites.is_empty() => return report(Certainty::Unreachable, None, Vec::new()),
@@ -56,7 +57,8 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
         Choice::Impossible(reason) => return report(Certainty::Unknown, None, vec![reason]),
     };
     let mut judge = Judge { context, subject, model, sites: subject.sites.iter().collect() };
-    let (tally, grade) = match judge.allowing_for_guesses() {
+    let verdict = judge.allowing_for_guesses();
+    let (tally, grade) = match judge.allowing_for_approximations(verdict) {
         Verdict::Unknown(reasons) => return report(Certainty::Unknown, None, reasons),
         Verdict::Counted { tally, grade, assumptions } => {
             notes.retain(|_| tally.is_reached());
@@ -126,7 +128,7 @@ fn figures(
 
 impl<'b> Judge<'_, 'b> {
     fn count(&mut self, scenario: Scenario) -> Tally<'b> {
-        tally::count(self.context, self.subject, &self.sites, self.model, scenario)
+        tally::count(self.context, self.subject, &self.sites, self.model, scenario, |_| false)
     }
 
     fn address(&self, site: &Site) -> TermId {
@@ -172,31 +174,68 @@ impl<'b> Judge<'_, 'b> {
         verdict
     }
 
+    /// A guard on what a long loop accumulates may hold for fewer lanes than any value would allow.
+    fn allowing_for_approximations(&self, mut verdict: Verdict<'b>) -> Verdict<'b> {
+        let terms = &self.context.terms;
+        let mut guards = self
+            .sites
+            .iter()
+            .flat_map(|site| site.guard.parts())
+            .filter(|&part| terms.has(part, Traits::APPROXIMATE));
+        let Verdict::Counted { tally, grade, assumptions } = &mut verdict else { return verdict };
+        let Some(cause) =
+            guards.clone().find_map(|part| terms.data_op(part)).filter(|_| tally.is_reached())
+        else {
+            return verdict;
+        };
+        let source = naming::data(self.context.descriptor, cause);
+        if *grade == Grade::Wasteful
+            && guards.any(|part| {
+                terms.has(part, Traits::VARYING) && !terms.has(part, Traits::OPAQUE_DATA)
+            })
+        {
+            let text = format!("which lanes are active depends on what a loop makes of {source}");
+            return Verdict::Unknown(vec![Note::new(text, Anchor::Op(cause))]);
+        }
+        assumptions.push(Note::new(
+            format!("assumes that a guard on what a loop makes of {source} can hold"),
+            Anchor::Op(cause),
+        ));
+        verdict
+    }
+
     fn verdict(&mut self) -> Verdict<'b> {
         let nominal = self.count(Scenario::near(NOMINAL));
         if nominal.open.is_empty() || nominal.unknown.is_some() {
             return self.unless_unknown(nominal, Grade::Wasteful, Vec::new());
         }
+        // A clean result that is assumed anyway has nothing to confirm.
+        let wanted =
+            if nominal.grade() == Grade::Clean && nominal.is_reached() && !nominal.is_complete() {
+                1
+            } else {
+                2
+            };
         let mut ordinary: Vec<Tally<'b>> =
             Some(nominal).filter(Tally::is_reached).into_iter().collect();
         for value in &ORDINARY_VALUES[1..] {
-            if ordinary.len() < 2 {
+            if ordinary.len() < wanted {
                 ordinary.extend(Some(self.count(Scenario::near(*value))).filter(Tally::is_reached));
             }
         }
         let Some(mut grade) = ordinary.iter().map(Tally::grade).min() else {
             return self.rarely_reached();
         };
-        let small = SMALL_VALUES.map(|value| self.count(Scenario::near(value)));
-        let reached = || ordinary.iter().chain(&small).filter(|tally| tally.is_reached());
-        let confirms = |tally: &Tally<'_>| tally.is_complete() && tally.agrees_with(&ordinary[0]);
-        if reached().all(confirms) && confirms(&self.count(Scenario::FREE)) {
+        if self.is_independent(&ordinary) {
             return self.unless_unknown(ordinary.swap_remove(0), grade, Vec::new());
         }
         if self.address_has(Traits::DATA) {
             // Data can be anything, so small values count too, unless they only starve the guard.
             if !self.sites.iter().any(|site| site.guard.has(&self.context.terms, Traits::OPEN)) {
-                grade = reached().map(Tally::grade).fold(grade, Grade::min);
+                grade = SMALL_VALUES
+                    .iter()
+                    .map(|&value| self.count(Scenario::near(value)).grade())
+                    .fold(grade, Grade::min);
             }
             let mut any_data =
                 self.count(Scenario::Possible { undeclared: Pin::Near(NOMINAL), data: Pin::Free });
@@ -211,17 +250,50 @@ impl<'b> Judge<'_, 'b> {
         self.assuming(ordinary.swap_remove(0), grade)
     }
 
+    /// Whether the figures of the `ordinary` runs are those of every value of the open symbols.
+    fn is_independent(&mut self, ordinary: &[Tally<'_>]) -> bool {
+        let confirms = |tally: &Tally<'_>| tally.is_complete() && tally.agrees_with(&ordinary[0]);
+        ordinary.iter().all(confirms)
+            && SMALL_VALUES
+                .iter()
+                .map(|&value| self.count(Scenario::near(value)))
+                .filter(Tally::is_reached)
+                .all(|it| confirms(&it))
+            && {
+                let is_lost =
+                    |tally: &Tally<'_>| !tally.is_complete() || tally.largest > ordinary[0].largest;
+                let free = tally::count(
+                    self.context,
+                    self.subject,
+                    &self.sites,
+                    self.model,
+                    Scenario::FREE,
+                    is_lost,
+                );
+                confirms(&free) && free.is_level()
+            }
+    }
+
     /// For an access that only unusual values of the open symbols reach, if any do.
     fn rarely_reached(&mut self) -> Verdict<'b> {
         let mut free = self.count(Scenario::FREE);
         free.totals = None;
         let terms = &self.context.terms;
         let splits_lanes = |part| terms.has(part, Traits::VARYING) && terms.has(part, Traits::OPEN);
-        if free.coverage == Coverage::Blocked || free.is_varied && self.address_has(Traits::OPEN) {
-            self.assuming(free, Grade::Clean)
-        } else if free.is_reached()
-            && self.sites.iter().any(|site| site.guard.parts().any(splits_lanes))
+        let is_split = self.sites.iter().any(|site| site.guard.parts().any(splits_lanes));
+        // The search does not keep a group's id below the count, so such a guard may never hold.
+        let counts_groups = free
+            .open
+            .iter()
+            .any(|it| matches!(it.0.origin, Origin::Undeclared(Undeclared::GroupCount(_))));
+        let is_unproven =
+            counts_groups && free.worst.as_ref().is_some_and(|worst| worst.is_doubtful);
+        if is_unproven
+            || free.coverage == Coverage::Blocked
+            || free.is_varied && self.address_has(Traits::OPEN)
         {
+            self.assuming(free, Grade::Clean)
+        } else if free.is_reached() && (is_split || !free.is_level()) {
             self.assuming(free, Grade::Wasteful)
         } else {
             self.unless_unknown(free, Grade::Wasteful, Vec::new())

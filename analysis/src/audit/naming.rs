@@ -67,7 +67,9 @@ fn note(
             let name = format!("the misalignment of {}", code(&descriptor.bindings[id].name));
             (name, "; raise its `align` if more is known".into(), Anchor::Binding(id))
         }
-        Origin::Data(op) => (data(descriptor, op), String::new(), Anchor::Op(op)),
+        Origin::Data(op) | Origin::Accumulated(op) => {
+            (data(descriptor, op), String::new(), Anchor::Op(op))
+        }
         _ => ("the launch".into(), String::new(), Anchor::Kernel),
     };
     Note::new(sentence(name) + &remedy, anchor)

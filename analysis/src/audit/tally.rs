@@ -1,12 +1,13 @@
 //! Costs every request of an access in one scenario, and keeps the worst and the sums.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpsight_syntax::descriptor::OpId;
 
 use super::report::Grade;
 use super::{Context, Subject, Totals, evidence, shifts};
 use crate::cost::{Cost, Model, Request, Rule};
-use crate::engine::cell::Split;
+use crate::engine::cell::{Progression, Split};
 use crate::engine::greatest_common_divisor;
 use crate::engine::lanes::{Motion, Slopes};
 use crate::engine::scenario::Scenario;
@@ -30,6 +31,8 @@ pub(super) struct Tally<'a> {
     pub doubt: Option<OpId>,
     /// The open symbols that took part, each with its value if it was pinned.
     pub open: Vec<(Symbol, Option<u64>)>,
+    /// The largest cost and way-count within each part that the open symbols' values were cut into.
+    by_open_values: FxHashMap<SmallVec<[Progression; 2]>, (u32, u32)>,
 }
 
 pub(super) struct Observed<'a> {
@@ -38,6 +41,8 @@ pub(super) struct Observed<'a> {
     pub request: Request,
     pub site: &'a Site,
     pub point: Point,
+    /// Some of its lanes are active only because their guard could not be worked out.
+    pub is_doubtful: bool,
 }
 
 impl Tally<'_> {
@@ -51,6 +56,11 @@ impl Tally<'_> {
 
     pub(super) fn is_complete(&self) -> bool {
         self.coverage <= Coverage::Bounded
+    }
+
+    /// Whether no value of the open symbols was seen to make the access cheaper.
+    pub(super) fn is_level(&self) -> bool {
+        self.by_open_values.values().all(|&part| part == (self.largest, self.ways))
     }
 
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
@@ -69,12 +79,14 @@ struct Counter<'a, 'b> {
     tally: &'b mut Tally<'a>,
 }
 
+/// The remaining sites are left out once `is_enough` says so.
 pub(super) fn count<'a>(
     context: &mut Context<'_>,
     subject: &Subject<'_>,
     sites: &[&'a Site],
     model: Model,
     scenario: Scenario,
+    is_enough: impl Fn(&Tally<'_>) -> bool,
 ) -> Tally<'a> {
     let terms = &context.terms;
     let mut tally = Tally {
@@ -88,6 +100,7 @@ pub(super) fn count<'a>(
         unknown: None,
         doubt: None,
         open: Vec::new(),
+        by_open_values: FxHashMap::default(),
     };
     let element_bytes = subject.element_bytes();
     let period = u128::from(model.period());
@@ -113,7 +126,7 @@ pub(super) fn count<'a>(
                 tally.open.push(open);
             }
         }
-        if tally.unknown.is_some() {
+        if tally.unknown.is_some() || is_enough(&tally) {
             break;
         }
     }
@@ -148,6 +161,13 @@ impl Counter<'_, '_> {
         tally.largest = tally.largest.max(cost.actual);
         tally.ways = tally.ways.max(cost.ways());
         tally.doubt = tally.doubt.or(view.doubt);
+        let open = view
+            .symbols()
+            .zip(view.cell)
+            .filter(|((_, symbol), values)| !symbol.origin.is_swept() && **values != symbol.values);
+        let part =
+            tally.by_open_values.entry(open.map(|(_, &values)| values).collect()).or_default();
+        *part = (part.0.max(cost.actual), part.1.max(cost.ways()));
         if let Some(totals) = &mut tally.totals {
             // A loop that makes no difference to the site has no axis, and repeats the request.
             let idle = self
@@ -176,7 +196,14 @@ impl Counter<'_, '_> {
             .is_none_or(|worst| rank(worst.grade, worst.cost) < rank(grade, cost))
         {
             let point = view.point(|axis| shift.indices[axis]);
-            tally.worst = Some(Observed { grade, cost, request, site: self.site, point });
+            tally.worst = Some(Observed {
+                grade,
+                cost,
+                request,
+                site: self.site,
+                point,
+                is_doubtful: view.doubtful != 0,
+            });
         }
     }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use warpsight_syntax::descriptor::Scalar;
 
 /// The bit patterns `first`, `first + stride`, ... It is never empty.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Progression {
     pub first: u64,
     pub stride: u64,

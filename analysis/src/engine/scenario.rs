@@ -24,6 +24,9 @@ pub(crate) enum Scenario {
 
 /// What an undeclared value is taken for.
 pub(crate) const NOMINAL: u64 = 1024;
+/// What must confirm a finding, and what is tried if those two do not both reach the access.
+pub(crate) const UNLIKE: u64 = 1001;
+pub(crate) const LAST_RESORT: u64 = 1000;
 
 impl Scenario {
     pub(crate) const FREE: Self = Self::Possible { undeclared: Pin::Free, data: Pin::Free };
@@ -47,11 +50,17 @@ impl Scenario {
                 }
                 (
                     Self::Possible { data: Pin::Near(value), .. },
-                    Origin::Data(_) | Origin::Base(_),
+                    Origin::Data(_) | Origin::Accumulated(_) | Origin::Base(_),
                 ) => {
-                    // Rising, so that a range between two loaded bounds is not empty.
+                    // Rising, so that a range between two loaded bounds is not empty. One run
+                    // has them fall, for the guards that ask for the opposite.
                     data_seen += 1;
-                    nearest(symbol, value + if value > 1 { NOMINAL * (data_seen - 1) } else { 0 })
+                    let rank = if value == LAST_RESORT {
+                        symbols.len() as u64 - data_seen
+                    } else {
+                        data_seen - 1
+                    };
+                    nearest(symbol, value + if value > 1 { NOMINAL * rank } else { 0 })
                 }
                 _ => symbol.values,
             })
@@ -70,14 +79,17 @@ impl Scenario {
 }
 
 /// An odd `wanted` gives an odd multiple of the symbol's factor, and 1 gives the factor itself.
-pub(crate) fn nearest(symbol: &Symbol, wanted: u64) -> Progression {
+fn nearest(symbol: &Symbol, wanted: u64) -> Progression {
     if symbol.ty.is_float() {
         return Progression::single(symbol.ty.encode_float(wanted as f64));
+    }
+    if symbol.ty == Scalar::Bool {
+        return Progression::single((wanted > 0 && wanted.is_multiple_of(2)).into());
     }
     let values = symbol.values;
     let mut wanted = wanted;
     // In a narrow type, take a smaller value of the same kind.
-    while symbol.ty != Scalar::Bool && !symbol.ty.holds(wanted.into()) {
+    while !symbol.ty.holds(wanted.into()) {
         wanted = wanted >> 4 & !1 | wanted & 1;
     }
     let index = match wanted.saturating_sub(values.first) {

@@ -7,7 +7,7 @@ use warpsight_syntax::descriptor::OpId;
 use super::cell::{self, Cell, Progression, Split};
 use super::lanes::{Frame, Lanes, Motion, Program};
 use super::scenario::Scenario;
-use super::term::{Origin, Symbol, SymbolId, TermId, Terms, Traits};
+use super::term::{Origin, Symbol, SymbolId, TermId, Terms, Traits, Undeclared};
 use super::trace::Guard;
 use crate::mask::Mask;
 
@@ -17,7 +17,7 @@ const KERNEL_STEPS: u64 = 24_000_000;
 const EXHAUSTIVE_STEPS: u64 = 6_000_000;
 const FEW_POINTS: u64 = 1 << 15;
 /// One search's share otherwise.
-const ORDINARY_STEPS: u64 = 200_000;
+const ORDINARY_STEPS: u64 = 100_000;
 /// What a search gets even when the kernel's steps are spent.
 const LEAST_STEPS: u64 = 500;
 /// The steps charged for looking at a cell, besides its terms.
@@ -204,12 +204,17 @@ pub(crate) fn search(
     }
     if !queue.is_empty() && searcher.coverage != Coverage::Stopped {
         searcher.coverage = searcher.coverage.max(Coverage::Sampled);
-        searcher.sample(&warps, &root, 2 * allowance);
+        searcher.sample(&warps, &root, allowance + allowance / 2);
     }
     budget.left = budget.left.saturating_sub(searcher.steps);
     let program = &searcher.program;
-    let used = (0..root.len())
-        .filter(|&axis| program.is_used[axis] && !program.symbols[axis].origin.is_swept());
+    // A pinned `group_count` limits the groups, even if no lane gets as far as to read it.
+    let is_used = |axis: usize| {
+        program.is_used[axis]
+            || matches!(program.symbols[axis].origin, Origin::Undeclared(Undeclared::GroupCount(_)))
+    };
+    let used =
+        (0..root.len()).filter(|&axis| is_used(axis) && !program.symbols[axis].origin.is_swept());
     let open = used
         .map(|axis| (program.symbols[axis], (root[axis].count == 1).then_some(root[axis].first)));
     Outcome { coverage: searcher.coverage, open: open.collect() }

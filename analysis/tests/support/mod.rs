@@ -3,13 +3,14 @@
 // Each test binary uses a different part.
 #![allow(dead_code)]
 
+pub(crate) mod fixing;
 pub(crate) mod generator;
 pub(crate) mod oracle;
 
 use warpsight_analysis::reference::{self, Launch, Memory, Trace};
-use warpsight_syntax::Kernel;
 use warpsight_syntax::descriptor::KernelDescriptor;
 use warpsight_syntax::kir::SourceFile;
+use warpsight_syntax::{Kernel, TextEdit};
 
 /// The first kernel of `text`, which must have no errors.
 pub(crate) fn parse(text: &str) -> Kernel {
@@ -29,4 +30,17 @@ pub(crate) fn run_on_noise(kernel: &KernelDescriptor, launch: &Launch) -> (Trace
         Ok(trace) => (trace, memory),
         Err(fault) => panic!("{fault} in\n{}", warpsight_syntax::kir::print(kernel)),
     }
+}
+
+pub(crate) fn apply(text: &str, edits: &[TextEdit]) -> String {
+    let mut text = text.to_owned();
+    edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+    text
+}
+
+/// The first `count` seeds, or those that `WARPSIGHT_SEEDS=first..end` names.
+pub(crate) fn seeds(count: u64) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("WARPSIGHT_SEEDS") else { return 0..count };
+    let (first, end) = range.split_once("..").expect("first..end");
+    first.parse().unwrap()..end.parse().unwrap()
 }

@@ -112,7 +112,7 @@ fn markdown(line: &str) -> String {
             let is_inner = character == '_'
                 && part[..offset].ends_with(char::is_alphanumeric)
                 && part[offset + 1..].starts_with(char::is_alphanumeric);
-            text.extend((r"\*_[]<>&#~|!$".contains(character) && !is_inner).then_some('\\'));
+            text.extend((r"\*_[]<&#~|!$".contains(character) && !is_inner).then_some('\\'));
             text.push(character);
         }
     }

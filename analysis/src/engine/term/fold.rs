@@ -5,7 +5,7 @@
 use smallvec::smallvec;
 use warpsight_syntax::descriptor::{BinaryOp, Scalar, SubgroupOp, UnaryOp};
 
-use super::{Node, Operands, Operator, TermId, Terms, Traits};
+use super::{Node, Operands, Operator, Origin, TermId, Terms, Traits, Undeclared};
 use crate::engine::arithmetic;
 
 /// Past this many steps, tables stay unevaluated terms, so that memory is bounded.
@@ -153,6 +153,10 @@ impl Terms {
             Subtract | BitXor if a == b => self.constant(0, ty),
             Equal if a == b => Self::TRUE,
             Less if a == b => Self::FALSE,
+            Less if self.is_group_and_count(a, b) => Self::TRUE,
+            Less | Equal if self.is_group_and_count(b, a) || self.is_group_and_count(a, b) => {
+                Self::FALSE
+            }
             Subtract => match (self.as_binary(a, Add), self.as_binary(b, Subtract)) {
                 (Some((first, second)), _) if first == b => second,
                 (Some((first, second)), _) if second == b => first,
@@ -161,6 +165,12 @@ impl Terms {
             },
             _ => return None,
         })
+    }
+
+    fn is_group_and_count(&self, group: TermId, count: TermId) -> bool {
+        let origin =
+            |term: TermId| self[term].node.symbol().map(|symbol| self.symbols[symbol].origin);
+        matches!(origin(group), Some(Origin::Group { axis, .. }) if origin(count) == Some(Origin::Undeclared(Undeclared::GroupCount(axis))))
     }
 
     pub(crate) fn select(&mut self, condition: TermId, a: TermId, b: TermId) -> TermId {

@@ -3,6 +3,7 @@
 //! Terms are shared, so equal ids mean equal values. Whatever depends only on the thread is
 //! computed at once into a table. An operand always has a lower id than its user.
 
+mod bounds;
 mod fold;
 mod range;
 mod rewrite;
@@ -17,6 +18,7 @@ use warpsight_syntax::descriptor::{Axis, BindingId, OpId, ParameterId, Scalar};
 pub(crate) use super::arithmetic::Operator;
 use super::cell::Progression;
 use crate::mask::{Mask, first_lanes};
+pub(crate) use bounds::Relation;
 
 define_index_type! { pub(crate) struct TermId = u32; }
 define_index_type! { pub(crate) struct SymbolId = u32; }
@@ -63,6 +65,8 @@ bitflags::bitflags! {
         const OPAQUE_DATA = 1 << 4;
         const GUESSED = 1 << 5;
         const SUBGROUP = 1 << 6;
+        /// Data that may have fewer values than its symbol does.
+        const APPROXIMATE = 1 << 7;
 
         const DATA = Self::UNIFORM_DATA.bits() | Self::OPAQUE_DATA.bits();
         const OPEN = Self::UNDECLARED.bits() | Self::DATA.bits();
@@ -101,6 +105,8 @@ pub(crate) enum Origin {
     Undeclared(Undeclared),
     /// The result of this op, which is a load or something else that cannot be followed.
     Data(OpId),
+    /// What a long loop has made so far of such data. Not every value need be possible.
+    Accumulated(OpId),
     /// How far a buffer with a stated alignment starts from a 256-byte boundary, in elements.
     Base(BindingId),
     /// A variable's value at the top of an iteration, while its loop is being summarised.
@@ -123,7 +129,7 @@ impl Origin {
     }
 
     pub(crate) fn data_op(self) -> Option<OpId> {
-        if let Self::Data(op) = self { Some(op) } else { None }
+        if let Self::Data(op) | Self::Accumulated(op) = self { Some(op) } else { None }
     }
 
     pub(crate) fn is_open_ended(self) -> bool {
@@ -274,6 +280,28 @@ impl Terms {
         }
     }
 
+    /// What a loop accumulates from the data of `op`. It is a multiple of `1 << zeros`.
+    pub(crate) fn accumulated(&mut self, op: OpId, ty: Scalar, zeros: u32, varies: bool) -> TermId {
+        let values = Progression::multiples(ty, 1 << zeros.min(ty.bits() - 1));
+        if varies {
+            self.unknown(op, ty, true)
+        } else {
+            self.fresh(Origin::Accumulated(op), ty, values)
+        }
+    }
+
+    /// Data like that of `term`, but with an identity of its own, and at `index` if it is loaded.
+    pub(crate) fn another(&mut self, term: TermId, index: Option<TermId>) -> Option<TermId> {
+        let symbol = self.symbols.push(self.symbols[self[term].node.symbol()?]);
+        Some(match (&self[term].node, index) {
+            (&Node::Unknown { varies, .. }, _) => {
+                self.intern(Node::Unknown { symbol, varies }, self[term].ty)
+            }
+            (_, Some(index)) => self.loaded(symbol, index),
+            (_, None) => self.symbol(symbol),
+        })
+    }
+
     /// Like [`Self::data`], but never given a value, even if it is the same in every lane.
     pub(crate) fn unknown(&mut self, op: OpId, ty: Scalar, varies: bool) -> TermId {
         let symbol = self.new_symbol(Origin::Data(op), ty, Progression::all(ty));
@@ -329,6 +357,7 @@ impl Terms {
             Node::Symbol(symbol) => match self.symbols[*symbol].origin {
                 Origin::Undeclared(_) => Traits::UNDECLARED,
                 Origin::Data(_) | Origin::Base(_) => Traits::UNIFORM_DATA,
+                Origin::Accumulated(_) => Traits::UNIFORM_DATA | Traits::APPROXIMATE,
                 Origin::Carried { varies: true } => varying,
                 _ => Traits::empty(),
             },

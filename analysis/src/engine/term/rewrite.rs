@@ -44,12 +44,13 @@ impl Terms {
         self.reachable(root, |term| self[term].newest >= Some(since))
     }
 
-    /// `root` with some of its terms replaced. Only terms as new as `since` are offered to `replace`.
+    /// `root` with some of its terms replaced. Only terms as new as `since` are offered to `replace`,
+    /// each with its rebuilt operands.
     pub(crate) fn substitute(
         &mut self,
         root: TermId,
         since: SymbolId,
-        mut replace: impl FnMut(&mut Self, TermId) -> Option<TermId>,
+        mut replace: impl FnMut(&mut Self, TermId, &[TermId]) -> Option<TermId>,
     ) -> TermId {
         let mut rebuilt: FxHashMap<TermId, TermId> = FxHashMap::default();
         for term in self.newer(root, since) {
@@ -58,7 +59,7 @@ impl Terms {
             let new: Operands =
                 old.iter().map(|operand| *rebuilt.get(operand).unwrap_or(operand)).collect();
             let is_changed = new[..] != *old;
-            let replacement = replace(self, term).unwrap_or_else(|| match self[term].node {
+            let replacement = replace(self, term, &new).unwrap_or_else(|| match self[term].node {
                 Node::Apply(operator, _) if is_changed => self.apply(operator, &new, self[term].ty),
                 Node::Loaded { symbol, .. } => self.loaded(symbol, new[0]),
                 Node::Guess { loop_op, .. } => self.guess(new[0], loop_op),
@@ -71,7 +72,7 @@ impl Terms {
 
     /// `root` with `value` for `symbol`.
     pub(crate) fn with_value(&mut self, root: TermId, symbol: SymbolId, value: TermId) -> TermId {
-        self.substitute(root, symbol, |terms, term| {
+        self.substitute(root, symbol, |terms, term, _| {
             (terms[term].node == Node::Symbol(symbol)).then_some(value)
         })
     }

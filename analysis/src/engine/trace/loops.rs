@@ -13,9 +13,12 @@ use crate::engine::term::{Origin, TermId, Traits};
 
 const MAX_WALKED_ITERATIONS: u64 = 4096;
 
-/// A walk whose end depends on a symbol gains a condition each time round. Halving or doubling
-/// a 64-bit value is over well before this.
-const MAX_WALKED_CONDITIONS: usize = 80;
+/// A walk whose end depends on a symbol may never end, so it gets this many iterations. Halving
+/// or doubling a 64-bit value is over by then.
+const MAX_OPEN_ITERATIONS: u64 = 66;
+
+/// A loop this short is walked rather than have the data in its variables approximated.
+const FEW_ITERATIONS: u64 = 16;
 
 /// Stands for "never" in a count of iterations, and leaves room to add to it.
 const ENDLESS: u64 = 1 << 62;
@@ -59,7 +62,9 @@ impl Tracer<'_> {
     pub(super) fn run_loop(&mut self, op: OpId, body: BlockId, state: &mut State) {
         let mut this_loop = self.describe(op, body);
         let mut summary = self.summarise(&this_loop, state);
-        if !summary.is_solved && self.probing.is_none() {
+        if (!summary.is_solved || self.is_better_walked(&this_loop, &summary))
+            && self.probing.is_none()
+        {
             let mut finished = self.walk(&mut this_loop, state);
             if !state.is_dead() {
                 summary = self.summarise(&this_loop, state);
@@ -70,6 +75,17 @@ impl Tracer<'_> {
         } else {
             self.run_summary(&this_loop, &summary, state);
         }
+    }
+
+    fn is_better_walked(&self, this_loop: &Loop, summary: &Summary) -> bool {
+        let is_approximate = |carried: &Carried| {
+            matches!(carried.form, Form::Drifting { .. } | Form::Data { varies: false })
+                && self.slice.variables[carried.variable] == Role::Steering
+        };
+        // A lone thread's requests all cost the same.
+        self.terms.threads > 1
+            && self.most_iterations(this_loop) <= FEW_ITERATIONS
+            && summary.recurrences.carried.iter().any(is_approximate)
     }
 
     fn describe(&mut self, op: OpId, body: BlockId) -> Loop {
@@ -130,7 +146,7 @@ impl Tracer<'_> {
         // Half of what is left, so that one long loop does not starve those after it.
         let outer_deadline = self.deadline;
         self.deadline = self.terms.steps + outer_deadline.saturating_sub(self.terms.steps) / 2;
-        let most_conditions = state.guard.conditions.len() + MAX_WALKED_CONDITIONS;
+        let (mut conditions, mut open_iterations) = (state.guard.conditions.clone(), 0);
         let first = self.terms.constant(0, Scalar::U64);
         let mut departures = Vec::new();
         let mut is_steady = false;
@@ -139,11 +155,15 @@ impl Tracer<'_> {
                 let staying = state.split_off(&mut self.terms, goes_on);
                 departures.push(std::mem::replace(state, staying));
             }
+            if conditions != state.guard.conditions {
+                conditions.clone_from(&state.guard.conditions);
+                open_iterations += 1;
+            }
             if state.is_dead()
                 || is_steady
                 || this_loop.walked == MAX_WALKED_ITERATIONS
                 || self.terms.steps >= self.deadline
-                || state.guard.conditions.len() > most_conditions
+                || open_iterations > MAX_OPEN_ITERATIONS
             {
                 break;
             }
@@ -344,7 +364,7 @@ impl Tracer<'_> {
         match *limit {
             Limit::Counted(trips) => trips.count(terms),
             Limit::Invariant(condition) => terms.select(condition, endless, zero),
-            Limit::Data { cause, varies } => terms.data(cause, Scalar::U64, varies),
+            Limit::Data { cause, varies } => terms.accumulated(cause, Scalar::U64, 0, varies),
             Limit::Unsolved => terms.guess(zero, op),
         }
     }

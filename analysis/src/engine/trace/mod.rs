@@ -79,6 +79,8 @@ struct Tracer<'a> {
     written: FxHashSet<BindingId>,
     /// The variables that each loop has been seen to make differ between lanes.
     diverging: FxHashSet<(OpId, VariableId)>,
+    /// What the data in a probe becomes in a given iteration.
+    data_by_iteration: FxHashMap<(TermId, TermId), Option<TermId>>,
     /// Stands for the data that steers nothing, by type.
     ignored: FxHashMap<Scalar, TermId>,
 }
@@ -114,6 +116,7 @@ impl Trace {
             written: descriptor.ops.iter().filter_map(|op| op.kind.written_binding()).collect(),
             diverging: FxHashSet::default(),
             ignored: FxHashMap::default(),
+            data_by_iteration: FxHashMap::default(),
         };
         tracer.declare_launch();
         let zeros =

@@ -28,8 +28,10 @@ pub(super) enum Form {
     Lagging,
     /// It goes round these values.
     Cycle(Vec<TermId>),
-    /// Every lane adds the same data to it.
-    Drifting,
+    /// Every lane adds the same data to it, a multiple of `1 << zeros`.
+    Drifting {
+        zeros: u32,
+    },
     Data {
         varies: bool,
     },
@@ -115,7 +117,14 @@ impl Tracer<'_> {
                 return Form::Counter(step);
             }
             if terms.has(step, Traits::DATA) && !terms.has(step, Traits::VARYING) {
-                return Form::Drifting;
+                const DEPTH: u32 = 6;
+                return Form::Drifting {
+                    zeros: if terms[step].ty.is_integer() {
+                        terms.low_zeros(step, DEPTH)
+                    } else {
+                        0
+                    },
+                };
             }
         }
         // Data from before the loop is as good as a parameter, so walking can still follow it.
@@ -176,16 +185,20 @@ impl Tracer<'_> {
         values: &[(SymbolId, TermId)],
         iteration: TermId,
     ) -> TermId {
+        let is_moved = self.terms[iteration].node != Node::Symbol(recurrences.iteration);
         // Lanes in different iterations do not share what one iteration loads.
         let is_staggered = self.terms.has(iteration, Traits::VARYING);
-        self.terms.substitute(term, recurrences.iteration, |terms, term| {
-            let (Node::Symbol(symbol) | Node::Loaded { symbol, .. }) = terms[term].node else {
-                return None;
+        self.terms.substitute(term, recurrences.iteration, |terms, term, operands| {
+            let symbol = terms[term].node.symbol()?;
+            let Some(op) = terms.symbols[symbol].origin.data_op() else {
+                return values.iter().find(|(own, _)| *own == symbol).map(|&(_, value)| value);
             };
-            match terms.symbols[symbol].origin {
-                Origin::Data(op) if is_staggered => Some(terms.data(op, terms[term].ty, true)),
-                _ => values.iter().find(|(own, _)| *own == symbol).map(|&(_, value)| value),
-            }
+            // Each iteration has data of its own, but is consistent with itself.
+            (is_moved && symbol > recurrences.iteration).then_some(())?;
+            *self.data_by_iteration.entry((term, iteration)).or_insert_with(|| match is_staggered {
+                true => Some(terms.unknown(op, terms[term].ty, true)),
+                false => terms.another(term, operands.first().copied()),
+            })
         })
     }
 
@@ -210,7 +223,7 @@ impl Tracer<'_> {
                     recurrences,
                     carried.next,
                     &[(recurrences.iteration, previous)],
-                    iteration,
+                    previous,
                 );
                 self.terms.select(is_first, initial, later)
             }
@@ -221,13 +234,21 @@ impl Tracer<'_> {
                     terms.select(is_due, value, other)
                 })
             }
-            Form::Drifting => {
-                let drift = terms.data(terms.data_op(carried.next).unwrap_or(op), ty, is_staggered);
+            Form::Drifting { zeros } => {
+                let drift = terms.accumulated(
+                    terms.data_op(carried.next).unwrap_or(op),
+                    ty,
+                    *zeros,
+                    is_staggered,
+                );
                 terms.binary(BinaryOp::Add, initial, drift)
             }
-            Form::Data { varies } => {
-                terms.data(terms.data_op(carried.next).unwrap_or(op), ty, *varies || is_staggered)
-            }
+            Form::Data { varies } => terms.accumulated(
+                terms.data_op(carried.next).unwrap_or(op),
+                ty,
+                0,
+                *varies || is_staggered,
+            ),
             Form::Ignored => self.ignored(op, ty),
             Form::Unsolved => terms.guess(initial, op),
         }

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use warpsight_syntax::descriptor::{BinaryOp, VariableId};
 
-use crate::engine::term::{TermId, Terms, Traits};
+use crate::engine::term::{Relation, TermId, Terms, Traits};
 
 /// A conjunction that says which threads are active.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ impl Guard {
         self.threads == Terms::FALSE
     }
 
-    pub(crate) fn parts(&self) -> impl Iterator<Item = TermId> + '_ {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = TermId> + Clone + '_ {
         std::iter::once(self.threads).chain(self.conditions.iter().copied())
     }
 
@@ -42,11 +42,25 @@ impl Guard {
                 pending.extend([terms.not(b), terms.not(a)]);
             } else if let Some(threads) = self.narrowed(terms, condition) {
                 self.threads = threads;
-            } else if self.conditions.contains(&terms.not(condition)) {
-                self.threads = Terms::FALSE;
-            } else if !self.conditions.contains(&condition) {
-                self.conditions.push(condition);
+            } else {
+                self.add(terms, condition);
             }
+        }
+    }
+
+    fn add(&mut self, terms: &Terms, condition: TermId) {
+        let mut weaker = None;
+        for (position, &held) in self.conditions.iter().enumerate() {
+            match terms.relate(condition, held) {
+                Relation::Implied => return,
+                Relation::Contradictory => return self.threads = Terms::FALSE,
+                Relation::Stronger => weaker = Some(position),
+                Relation::Unrelated => {}
+            }
+        }
+        match weaker {
+            Some(position) => self.conditions[position] = condition,
+            None => self.conditions.push(condition),
         }
     }
 

@@ -17,11 +17,16 @@ const MAX_ATOM_TEXT: usize = 200;
 pub(super) struct Indices<'a> {
     descriptor: &'a KernelDescriptor,
     known: FxHashMap<ValueId, Option<Polynomial>>,
+    /// Take a clamp for one that moves an index no further than to the thread's own element. That
+    /// holds only under a guard, so the rewrite has to prove it.
+    hopes: bool,
+    /// Whether `hopes` has made a difference, or would have.
+    pub met_clamp: bool,
 }
 
 impl<'a> Indices<'a> {
-    pub(super) fn new(descriptor: &'a KernelDescriptor) -> Self {
-        Self { descriptor, known: FxHashMap::default() }
+    pub(super) fn new(descriptor: &'a KernelDescriptor, hopes: bool) -> Self {
+        Self { descriptor, known: FxHashMap::default(), hopes, met_clamp: false }
     }
 
     pub(super) fn of(&mut self, access: &Access) -> Option<Polynomial> {
@@ -79,11 +84,70 @@ impl<'a> Indices<'a> {
                     (BinaryOp::ShiftLeft, Some(amount)) => {
                         Polynomial::default().plus(1 << (amount & 31), &a)
                     }
+                    (BinaryOp::Min | BinaryOp::Max, _) if a.is_mixed() || b.is_mixed() => {
+                        self.clamp(op, ty, [a, b], name)?
+                    }
                     _ => opaque(op, ty, &a, &b, name)?,
                 }
             }
+            OpKind::Select(condition, a, b) => {
+                let (a, b) = (self.value(a, depth)?, self.value(b, depth)?);
+                let text = name.or_else(|| {
+                    Some(format!("select({}, {a}, {b})", self.condition(condition, depth)?))
+                })?;
+                self.met_clamp = true;
+                self.hopes.then(|| near_own_element(&text, [&a, &b]))??
+            }
             _ => return None,
         })
+    }
+
+    fn condition(&mut self, value: ValueId, depth: usize) -> Option<String> {
+        let descriptor = self.descriptor;
+        match (&descriptor.values[value].name, &descriptor.ops[descriptor.values[value].op].kind) {
+            (Some(name), _) => Some(format!("%{name}")),
+            (None, &OpKind::Binary(op, a, b)) if op.is_comparison() => {
+                let ty = descriptor.values[a].ty.scalar()?;
+                Some(format!(
+                    "{} {op} {}",
+                    typed(&self.value(a, depth)?, ty),
+                    typed(&self.value(b, depth)?, ty)
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// The `min` or `max` of an index that moves with both the group and the thread, and a uniform bound.
+    fn clamp(
+        &mut self,
+        op: BinaryOp,
+        ty: Scalar,
+        [a, b]: [Polynomial; 2],
+        name: Option<String>,
+    ) -> Option<Polynomial> {
+        let (moving, bound) = if a.is_mixed() { (a, b) } else { (b, a) };
+        let call = |it: &Polynomial| {
+            let call = format!("{op}({}, {})", typed(it, ty), typed(&bound, ty));
+            if ty == Scalar::U32 { call } else { format!("u32({call})") }
+        };
+        let (text, origin) = (name.unwrap_or_else(|| call(&moving)), moving.group_part());
+        let (least, greatest) = moving.plus(-1, &origin).range()?;
+        // A sum of group ids is not negative and does not overflow. One with parameters might.
+        (origin.is_of_group_ids() && bound.uniform_part() == bound && text.len() < MAX_ATOM_TEXT)
+            .then_some(())?;
+        if let (BinaryOp::Max, Some(floor @ 0..)) = (op, bound.as_number()) {
+            return Some(relative(&text, &origin, Extent::Local(least, greatest.max(floor))));
+        }
+        self.met_clamp = true;
+        if self.hopes {
+            return near_own_element(&text, [&moving, &bound]);
+        }
+        // A clamp keeps order and never widens a range, unless its operand wraps.
+        (ty.is_signed() || least >= 0).then_some(())?;
+        let first = origin.plus(1, &Polynomial::number(least));
+        let start = Polynomial::atom(&call(&first), Extent::Uniform(first.typical()));
+        Some(relative(&text, &start, Extent::Local(0, greatest - least)))
     }
 
     fn builtin(&self, builtin: Builtin, name: Option<String>) -> Polynomial {
@@ -109,6 +173,36 @@ impl<'a> Indices<'a> {
     }
 }
 
+fn typed(polynomial: &Polynomial, ty: Scalar) -> String {
+    match polynomial.as_number() {
+        Some(number) if ty.is_signed() => format!("{number}{ty}"),
+        _ if ty.is_signed() => format!("{ty}({polynomial})"),
+        _ => polynomial.to_string(),
+    }
+}
+
+/// The value written `text`, as a uniform `origin` plus a local distance from it.
+fn relative(text: &str, origin: &Polynomial, extent: Extent) -> Polynomial {
+    let distance = if origin.size() == 0 {
+        text.to_owned()
+    } else {
+        format!("({text} - {})", kir::grouped(&origin.to_string()))
+    };
+    origin.plus(1, &Polynomial::atom(&distance, extent))
+}
+
+/// A choice between `arms`, hoped to lie between the arm that moves and that arm without its constant.
+fn near_own_element(text: &str, arms: [&Polynomial; 2]) -> Option<Polynomial> {
+    let origin = arms.iter().find(|arm| arm.is_mixed())?.group_part();
+    let ranges = arms.iter().filter(|arm| arm.is_mixed()).map(|arm| {
+        let (least, greatest) = arm.plus(-1, &origin).range()?;
+        Some((least.min(least - arm.constant()), greatest.max(greatest - arm.constant())))
+    });
+    let (least, greatest) =
+        ranges.reduce(|a, b| a.zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))))??;
+    Some(relative(text, &origin, Extent::Local(least, greatest)))
+}
+
 /// A counter whose bounds are a known distance apart is their common part plus a bounded one.
 fn counter(
     name: &str,
@@ -116,19 +210,14 @@ fn counter(
     end: &Polynomial,
     step: Option<i64>,
 ) -> Option<Polynomial> {
-    let origin = start.uniform_part().plus(-1, &Polynomial::number(start.constant()));
+    let origin = start.group_part();
     let ((least, latest_start), (earliest_end, limit)) =
         (start.plus(-1, &origin).range()?, end.plus(-1, &origin).range()?);
     // An end that could be negative would wrap, and let the loop run on.
     (least < limit && earliest_end >= least.min(0)).then_some(())?;
     let step = step.filter(|&step| step > 0 && least == latest_start).unwrap_or(1);
     let extent = Extent::Local(least, least + (limit - 1 - least) / step * step);
-    let text = if origin.size() == 0 {
-        name.to_owned()
-    } else {
-        format!("({name} - {})", kir::grouped(&origin.to_string()))
-    };
-    Some(origin.plus(1, &Polynomial::atom(&text, extent)))
+    Some(relative(name, &origin, extent))
 }
 
 /// An operator that does not distribute is one atom, if it is uniform or has known bounds.

@@ -36,13 +36,12 @@ pub(crate) struct Plans {
 impl Plans {
     /// `budget` is for all of the kernel's shared memory.
     pub(crate) fn new(descriptor: &KernelDescriptor, audit: &KernelAudit, budget: u64) -> Self {
-        let mut indices = Indices::new(descriptor);
         let is_global = |id: &BindingId| {
             matches!(descriptor.bindings[*id].space, Space::Global | Space::Constant)
         };
         let buffers = descriptor.bindings.indices().filter(is_global);
         let mut plans = Self {
-            tiles: buffers.map(|id| (id, plan(descriptor, audit, &mut indices, id))).collect(),
+            tiles: buffers.map(|id| (id, plan(descriptor, audit, id))).collect(),
             ranking: Vec::new(),
         };
 
@@ -102,7 +101,23 @@ fn tile_bytes(descriptor: &KernelDescriptor, id: BindingId, tile: &Tile) -> u64 
     tile.elements() * u64::from(descriptor.bindings[id].element.bytes().unwrap_or(1))
 }
 
-fn plan(
+fn plan(descriptor: &KernelDescriptor, audit: &KernelAudit, id: BindingId) -> Result<Tile, String> {
+    let mut indices = Indices::new(descriptor, false);
+    let sure = plan_with(descriptor, audit, &mut indices, id);
+    let hoped = indices
+        .met_clamp
+        .then(|| plan_with(descriptor, audit, &mut Indices::new(descriptor, true), id));
+    match hoped {
+        Some(Ok(tile))
+            if sure.as_ref().ok().is_none_or(|sure| sure.loads.len() < tile.loads.len()) =>
+        {
+            Ok(Tile { needs_proof: true, ..tile })
+        }
+        _ => sure,
+    }
+}
+
+fn plan_with(
     descriptor: &KernelDescriptor,
     audit: &KernelAudit,
     indices: &mut Indices<'_>,
@@ -141,9 +156,7 @@ fn plan(
         }
     }
     let anchors = loads.iter().enumerate().filter(|(position, load)| {
-        let is_near = |other: &Load| {
-            load.index.uniform_part().plus(-1, &other.index.uniform_part()).size() == 0
-        };
+        let is_near = |other: &Load| load.index.group_part() == other.index.group_part();
         !loads[..*position].iter().any(is_near)
     });
     let tiles = anchors.take(ANCHORS).flat_map(|(_, anchor)| {

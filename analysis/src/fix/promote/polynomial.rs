@@ -88,6 +88,23 @@ impl Polynomial {
         )
     }
 
+    /// The uniform part without the constant.
+    pub(super) fn group_part(&self) -> Self {
+        self.uniform_part().plus(-1, &Self::number(self.constant()))
+    }
+
+    /// Whether it moves with both the group and the thread.
+    pub(super) fn is_mixed(&self) -> bool {
+        self.group_part().size() > 0 && self.uniform_part() != *self
+    }
+
+    pub(super) fn is_of_group_ids(&self) -> bool {
+        self.0.iter().all(|(atoms, &it)| {
+            matches!(&atoms[..], [atom] if atom.text.starts_with("group_id."))
+                && (1..=1 << 16).contains(&it)
+        })
+    }
+
     /// Each local atom with what multiplies it, unless two of them multiply each other.
     pub(super) fn local_parts(&self) -> Option<BTreeMap<Atom, Self>> {
         let mut parts: BTreeMap<Atom, Self> = BTreeMap::new();

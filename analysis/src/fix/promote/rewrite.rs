@@ -6,7 +6,8 @@ use warpsight_syntax::{Span, TextEdit, kir};
 use super::Plans;
 use super::polynomial::{Extent, Polynomial};
 use super::tile::Tile;
-use crate::audit::{Code, KernelAudit};
+use crate::audit::{Code, KernelAudit, audit_only};
+use crate::fix::proof::Prover;
 use crate::fix::{Draft, FixKind, Offer, layout};
 use crate::wording::code;
 
@@ -16,7 +17,7 @@ pub(crate) fn offer(draft: &Draft<'_>, plans: &Plans, id: BindingId, budget: u64
     if draft.launched().dispatch.workgroup != draft.descriptor().dispatch.workgroup {
         return Err("a tile is sized for one workgroup, and the kernel declares another".into());
     }
-    let before = draft.audit(id);
+    let before = audit_source(draft, id);
     // Lanes that straddle short rows can be uncoalesced. Then each row gets whole warps.
     let strides = [tile.columns, tile.columns.next_multiple_of(draft.target.warp_size.into())];
     let mut failure = String::new();
@@ -34,6 +35,14 @@ pub(crate) fn offer(draft: &Draft<'_>, plans: &Plans, id: BindingId, budget: u64
         }
     }
     Err(failure)
+}
+
+/// A buffer of run-time size is taken to be large, so that the fill's bounds check hides no traffic.
+fn audit_source(draft: &Draft<'_>, id: BindingId) -> KernelAudit {
+    let mut descriptor = draft.launched().into_owned();
+    let binding = &mut descriptor.bindings[id];
+    binding.rows = binding.rows.or(Some((1 << 30) / binding.row_elements()));
+    audit_only(&descriptor, draft.target, Some(id))
 }
 
 fn sectors(audit: &KernelAudit) -> f64 {
@@ -62,6 +71,9 @@ fn stage<'a>(
         .position(|binding| binding.name == name)
         .ok_or("the tile could not be declared")?;
 
+    if tile.needs_proof && !loads_stay_within(&staged, tile_id, tile) {
+        return Err("a clamped index could fall outside the tile");
+    }
     let mut tile_audit = staged.audit(tile_id);
     if layout::worst_ways(&tile_audit) > 1
         && let Some(found) =
@@ -77,7 +89,7 @@ fn stage<'a>(
     {
         return Err("no layout of its tile keeps the loads aligned and at most 2-way");
     }
-    let after = staged.audit(id);
+    let after = audit_source(&staged, id);
     let is_fill_coalesced = after
         .accesses
         .iter()
@@ -89,6 +101,22 @@ fn stage<'a>(
         return Err("copying its tile would be uncoalesced too");
     }
     Ok((staged, sectors(&after)))
+}
+
+fn loads_stay_within(staged: &Draft<'_>, id: BindingId, tile: &Tile) -> bool {
+    let mut prover = Prover::new(&staged.launched(), staged.target, Default::default());
+    staged.descriptor().ops.iter_enumerated().all(|(op, load)| match &load.kind {
+        OpKind::Load(access) if access.binding == id => {
+            let starts = [tile.rows, tile.columns + 1 - u64::from(access.count)];
+            let mut limits = starts[2 - access.subscripts.len()..].iter().enumerate();
+            limits.all(|(position, &limit)| {
+                prover.never(op, |terms, site| {
+                    terms.outside(site.places[0].subscripts[position], Some(limit))
+                })
+            })
+        }
+        _ => true,
+    })
 }
 
 struct Writer<'a> {

@@ -31,6 +31,8 @@ pub(crate) struct Tile {
     pub(super) sectors_after: f64,
     /// How often an element is read, on average.
     pub(super) reuse: f64,
+    /// That its loads stay within it is only hoped.
+    pub(super) needs_proof: bool,
 }
 
 /// A tile of more elements than this fits on no GPU, and is not costed.
@@ -81,6 +83,7 @@ impl Tile {
                 .collect(),
             sectors_before: distinct.iter().map(|load| load.sectors).sum(),
             sectors_after: f64::INFINITY,
+            needs_proof: false,
             reuse: distinct.iter().map(|load| load.reads).sum::<f64>() / (rows * columns) as f64,
         };
         if tile.elements() <= MAX_ELEMENTS {

@@ -1,0 +1,75 @@
+//! Conditions that compare a term with a number, and what one of them says of another.
+
+use warpsight_syntax::descriptor::BinaryOp;
+
+use super::{Node, Operator, TermId, Terms};
+
+/// How a new condition stands to one that already holds.
+pub(crate) enum Relation {
+    Implied,
+    Stronger,
+    Contradictory,
+    Unrelated,
+}
+
+impl Terms {
+    pub(crate) fn relate(&self, new: TermId, held: TermId) -> Relation {
+        if new == held {
+            return Relation::Implied;
+        }
+        if self.negated(new) == Some(held) || self.negated(held) == Some(new) {
+            return Relation::Contradictory;
+        }
+        match (self.as_bound(new), self.as_bound(held)) {
+            (Some((subject, new)), Some((same, held))) if subject == same => {
+                let is_within = |inner: (i128, i128), outer: (i128, i128)| {
+                    outer.0 <= inner.0 && inner.1 <= outer.1
+                };
+                if is_within(held, new) {
+                    Relation::Implied
+                } else if is_within(new, held) {
+                    Relation::Stronger
+                } else if new.1 < held.0 || held.1 < new.0 {
+                    Relation::Contradictory
+                } else {
+                    Relation::Unrelated
+                }
+            }
+            _ => Relation::Unrelated,
+        }
+    }
+
+    /// The term that `condition` confines, with the least and greatest value that it allows.
+    fn as_bound(&self, condition: TermId) -> Option<(TermId, (i128, i128))> {
+        let negated = self.negated(condition);
+        let (left, right) = self.as_binary(negated.unwrap_or(condition), BinaryOp::Less)?;
+        let ty = Some(self[left].ty).filter(|ty| ty.is_integer())?;
+        let number = |term| self.as_constant(term).map(|bits| ty.decode_integer(bits));
+        Some(match (number(left), number(right), negated.is_some()) {
+            (None, Some(limit), false) => (left, (i128::MIN, limit - 1)),
+            (None, Some(limit), true) => (left, (limit, i128::MAX)),
+            (Some(limit), None, false) => (right, (limit + 1, i128::MAX)),
+            (Some(limit), None, true) => (right, (i128::MIN, limit)),
+            _ => return None,
+        })
+    }
+
+    /// How many low bits of `term` are plainly zero.
+    pub(crate) fn low_zeros(&self, term: TermId, depth: u32) -> u32 {
+        let zeros = |operand| self.low_zeros(operand, depth - 1);
+        match &self[term].node {
+            Node::Constant(bits) => bits.trailing_zeros(),
+            Node::Apply(operator, operands) if depth > 0 => match (operator, &operands[..]) {
+                (Operator::Binary(BinaryOp::Add | BinaryOp::Subtract), &[a, b])
+                | (Operator::Select, &[_, a, b]) => zeros(a).min(zeros(b)),
+                (Operator::Binary(BinaryOp::Multiply), &[a, b]) => zeros(a) + zeros(b),
+                (Operator::Binary(BinaryOp::ShiftLeft), &[a, b]) => {
+                    zeros(a)
+                        + self.as_constant(b).map_or(0, |amount| amount as u32 % self[a].ty.bits())
+                }
+                _ => 0,
+            },
+            _ => 0,
+        }
+    }
+}
