@@ -179,26 +179,26 @@ fn loops_wide_loads_and_signed_indices_are_staged() {
 fn clamped_halos_are_staged() {
     let taps = |place: &str| format!("  for %k in -2..3 {{\n{}  }}", term(0, place));
     let neighbours = |left, right| {
-        format!("  if %x < 150 {{\n{}{}{}  }}", term(0, left), term(1, "[%x]"), term(2, right))
+        format!("  if %x < 190 {{\n{}{}{}  }}", term(0, left), term(1, "[%x]"), term(2, right))
     };
     let bodies = [
         taps("[min(max(i32(%x) + %k, 0), i32(n) * 3 - 1)]"),
-        taps("[min(max(i32(%x) + %k, 0), 149)]"),
-        neighbours("[max(%x, 1) - 1]", "[min(%x + 1, 149)]"),
-        neighbours("[select(%x == 0, 0, %x - 1)]", "[select(%x >= 149, %x, %x + 1)]"),
+        taps("[min(max(i32(%x) + %k, 0), 189)]"),
+        neighbours("[max(%x, 1) - 1]", "[min(%x + 1, 189)]"),
+        neighbours("[select(%x == 0, 0, %x - 1)]", "[select(%x >= 189, %x, %x + 1)]"),
     ];
     for body in bodies {
         check(
             &summing("workgroup(64) grid(3)", "f32[]", &body),
             "src",
-            |n| n.max(50) * 3,
+            |n| n.max(64) * 3,
             &[64, 17],
         );
     }
     let periodic = summing(
         "workgroup(64) grid(3)",
         "f32[]",
-        &neighbours("[select(%x == 0, 149, %x - 1)]", "[min(%x + 1, 149)]"),
+        &neighbours("[select(%x == 0, 189, %x - 1)]", "[min(%x + 1, 189)]"),
     );
     assert_eq!(
         advice(&periodic, "load src"),
@@ -251,6 +251,21 @@ fn random_stencils_and_records_are_staged() {
             &[64, 5],
         );
     }
+}
+
+#[test]
+fn a_last_group_that_is_mostly_idle_does_not_hide_the_saving() {
+    let terms = term(0, "[%x - 1]") + &term(1, "[%x]") + &term(2, "[%x + 1]");
+    check(
+        &summing(
+            "workgroup(64) grid(3)",
+            "f32[140]",
+            &format!("  if %x > 0 && %x < 139 {{\n{terms}  }}"),
+        ),
+        "src",
+        |_| 0,
+        &[0],
+    );
 }
 
 #[test]

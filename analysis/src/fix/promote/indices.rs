@@ -165,7 +165,7 @@ impl<'a> Indices<'a> {
                 self.builtin(Builtin::LocalId(axis), None)
                     .plus(dispatch.workgroup[axis as usize].into(), &group)
             }
-            Builtin::GroupId(_) => Polynomial::atom(&text, Extent::Uniform(1)),
+            Builtin::GroupId(axis) => Polynomial::atom(&text, Extent::Group(axis as usize)),
             Builtin::GroupCount(_) | Builtin::SubgroupSize => {
                 Polynomial::atom(&text, Extent::Uniform(32))
             }

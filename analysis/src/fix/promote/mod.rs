@@ -174,7 +174,10 @@ fn plan_with(
             tile.rows == 1,
         )
     };
-    let tile = tiles.max_by_key(rank).ok_or(reason)?;
+    let mut tile = tiles.max_by_key(rank).ok_or(reason)?;
+    if let (Some(grid), Some(size)) = (descriptor.dispatch.grid, binding.element_count()) {
+        tile.average_over(grid, size, element_bytes, audit.target);
+    }
     if tile.sectors_after * 2.0 > tile.sectors_before
         || tile.saving() < LEAST_SECTORS_SAVED
         || tile.elements() < LEAST_ELEMENTS

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
+/// One that is on no edge, and so is not aligned by luck.
+pub(super) const TYPICAL_GROUP: [u32; 3] = [1; 3];
+
 /// A factor that is not taken apart.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Atom {
@@ -14,6 +17,8 @@ pub(super) struct Atom {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Extent {
+    /// The group's id along this axis.
+    Group(usize),
     /// The same for a whole group, with a typical value to estimate with.
     Uniform(i64),
     /// It differs within a group, from the first of these to the second.
@@ -100,7 +105,7 @@ impl Polynomial {
 
     pub(super) fn is_of_group_ids(&self) -> bool {
         self.0.iter().all(|(atoms, &it)| {
-            matches!(&atoms[..], [atom] if atom.text.starts_with("group_id."))
+            matches!(&atoms[..], [Atom { extent: Extent::Group(_), .. }])
                 && (1..=1 << 16).contains(&it)
         })
     }
@@ -136,9 +141,14 @@ impl Polynomial {
             .filter(|(least, greatest)| *least > -(1 << 30) && *greatest < 1 << 30)
     }
 
-    /// Its value with each atom at a typical one.
     pub(super) fn typical(&self) -> i64 {
+        self.in_group(TYPICAL_GROUP)
+    }
+
+    /// Its value in `group`, with every other atom at a typical one.
+    pub(super) fn in_group(&self, group: [u32; 3]) -> i64 {
         let value = |atom: &Atom| match atom.extent {
+            Extent::Group(axis) => group[axis] as i32,
             Extent::Uniform(value) | Extent::Local(value, _) => value as i32,
         };
         let terms =

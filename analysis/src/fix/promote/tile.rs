@@ -1,9 +1,11 @@
 //! The part of a buffer that one group reads, as a box of rows and columns.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use warpsight_syntax::descriptor::OpId;
 
-use super::polynomial::Polynomial;
+use super::polynomial::{Polynomial, TYPICAL_GROUP};
 use crate::Target;
 
 /// A load whose index has been taken apart.
@@ -68,7 +70,7 @@ impl Tile {
         );
 
         // A compiler reads an address once, however often it is written.
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         let distinct: Vec<&Load> =
             served.iter().map(|it| it.0).filter(|load| seen.insert(&load.index)).collect();
         let shifted = |it: &Polynomial, by: i64| it.plus(-1, &Polynomial::number(by));
@@ -87,7 +89,8 @@ impl Tile {
             reuse: distinct.iter().map(|load| load.reads).sum::<f64>() / (rows * columns) as f64,
         };
         if tile.elements() <= MAX_ELEMENTS {
-            tile.sectors_after = tile.fill_sectors(element_bytes, target);
+            tile.sectors_after =
+                tile.fill_sectors(TYPICAL_GROUP, i64::MIN..i64::MAX, element_bytes, target);
         }
         Some(tile)
     }
@@ -100,19 +103,47 @@ impl Tile {
         self.sectors_before - self.sectors_after
     }
 
-    /// What a typical group spends on copying the tile in order, a warp at a time.
-    fn fill_sectors(&self, element_bytes: u32, target: Target) -> f64 {
-        let (origin, pitch) = (self.origin.typical(), self.pitch.typical());
-        let (columns, elements, lanes) =
-            (self.columns as i64, self.elements() as i64, i64::from(target.warp_size));
-        let sector = |element: i64| {
-            ((origin + element / columns * pitch + element % columns) * i64::from(element_bytes))
-                .div_euclid(target.sector_bytes.into())
-        };
-        let requests = (0..elements)
-            .step_by(lanes as usize)
-            .map(|first| (first..elements.min(first + lanes)).map(sector));
-        requests.map(|sectors| sectors.collect::<FxHashSet<_>>().len()).sum::<usize>() as f64
+    /// In a small grid the groups at the edges count, since their fill stops at the buffer's end.
+    pub(super) fn average_over(
+        &mut self,
+        grid: [u32; 3],
+        size: u64,
+        element_bytes: u32,
+        target: Target,
+    ) {
+        const FEW_GROUPS: u32 = 16;
+        let count = grid.iter().fold(1u32, |count, &extent| count.saturating_mul(extent));
+        if count <= FEW_GROUPS && self.elements() <= MAX_ELEMENTS {
+            let groups =
+                (0..count).map(|it| [it % grid[0], it / grid[0] % grid[1], it / grid[0] / grid[1]]);
+            let sectors =
+                groups.map(|group| self.fill_sectors(group, 0..size as i64, element_bytes, target));
+            self.sectors_after = sectors.sum::<f64>() / f64::from(count);
+        }
+    }
+
+    /// What `group` spends on copying the tile in order, a warp at a time.
+    fn fill_sectors(
+        &self,
+        group: [u32; 3],
+        inside: Range<i64>,
+        element_bytes: u32,
+        target: Target,
+    ) -> f64 {
+        let (origin, pitch) = (self.origin.in_group(group), self.pitch.typical());
+        let (columns, lanes) = (self.columns as i64, i64::from(target.warp_size));
+        let (mut sectors, mut last) = (0, None);
+        for element in 0..self.elements() as i64 {
+            let index = origin + element / columns * pitch + element % columns;
+            let touched = Some((
+                element / lanes,
+                (index * i64::from(element_bytes)).div_euclid(target.sector_bytes.into()),
+            ));
+            if inside.contains(&index) && std::mem::replace(&mut last, touched) != touched {
+                sectors += 1;
+            }
+        }
+        f64::from(sectors)
     }
 }
 
