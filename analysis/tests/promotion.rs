@@ -269,6 +269,22 @@ fn a_last_group_that_is_mostly_idle_does_not_hide_the_saving() {
 }
 
 #[test]
+fn rows_and_columns_taken_from_one_id_are_staged() {
+    let splits =
+        [(16, "%x / 16", "%x % 16"), (16, "%x >> 4", "%x & 15"), (24, "%x / 24", "%x % 24")];
+    for (width, row, column) in splits {
+        let places = ["%r * W + %c + 1", "%r * W + %c + 2", "(%r + 1) * W + %c", "%r * W + %c"];
+        let terms: String = places
+            .iter()
+            .enumerate()
+            .map(|(number, place)| term(number, &format!("[{place}]")))
+            .collect();
+        let body = format!("  const W = {width}\n  %r = {row}\n  %c = {column}\n{terms}");
+        check(&summing("workgroup(64) grid(3)", "f32[]", &body), "src", |_| 192 + width, &[64]);
+    }
+}
+
+#[test]
 fn loading_a_buffer_twice_is_no_reason() {
     for places in [["[%x]", "[%x]"], ["[%x]", "[%x * 2]"], ["[%x]", "[%x + 4096]"], ["[0]", "[1]"]]
     {

@@ -17,16 +17,16 @@ const MAX_ATOM_TEXT: usize = 200;
 pub(super) struct Indices<'a> {
     descriptor: &'a KernelDescriptor,
     known: FxHashMap<ValueId, Option<Polynomial>>,
-    /// Take a clamp for one that moves an index no further than to the thread's own element. That
-    /// holds only under a guard, so the rewrite has to prove it.
+    /// Take a remainder for one that will cancel, and a clamp for one that moves an index no further
+    /// than to the thread's own element. That holds only under a guard, so the rewrite has to prove it.
     hopes: bool,
     /// Whether `hopes` has made a difference, or would have.
-    pub met_clamp: bool,
+    pub is_ambiguous: bool,
 }
 
 impl<'a> Indices<'a> {
     pub(super) fn new(descriptor: &'a KernelDescriptor, hopes: bool) -> Self {
-        Self { descriptor, known: FxHashMap::default(), hopes, met_clamp: false }
+        Self { descriptor, known: FxHashMap::default(), hopes, is_ambiguous: false }
     }
 
     pub(super) fn of(&mut self, access: &Access) -> Option<Polynomial> {
@@ -87,6 +87,21 @@ impl<'a> Indices<'a> {
                     (BinaryOp::Min | BinaryOp::Max, _) if a.is_mixed() || b.is_mixed() => {
                         self.clamp(op, ty, [a, b], name)?
                     }
+                    (BinaryOp::Divide | BinaryOp::Remainder, Some(divisor @ 1..))
+                        if a.is_mixed() && ty == Scalar::U32 =>
+                    {
+                        self.split(op == BinaryOp::Divide, &a, divisor)?
+                    }
+                    (BinaryOp::ShiftRight, Some(amount @ 0..30))
+                        if a.is_mixed() && ty == Scalar::U32 =>
+                    {
+                        self.split(true, &a, 1 << amount)?
+                    }
+                    (BinaryOp::BitAnd, Some(mask @ 0..))
+                        if a.is_mixed() && (mask + 1).count_ones() == 1 && ty == Scalar::U32 =>
+                    {
+                        self.split(false, &a, mask + 1)?
+                    }
                     _ => opaque(op, ty, &a, &b, name)?,
                 }
             }
@@ -95,11 +110,35 @@ impl<'a> Indices<'a> {
                 let text = name.or_else(|| {
                     Some(format!("select({}, {a}, {b})", self.condition(condition, depth)?))
                 })?;
-                self.met_clamp = true;
+                self.is_ambiguous = true;
                 self.hopes.then(|| near_own_element(&text, [&a, &b]))??
             }
             _ => return None,
         })
+    }
+
+    /// The quotient or remainder of an index that moves with both the group and the thread.
+    fn split(&mut self, is_quotient: bool, index: &Polynomial, divisor: i64) -> Option<Polynomial> {
+        let (origin, number) = (index.group_part(), Polynomial::number(divisor));
+        let local = index.plus(-1, &origin);
+        let op = if is_quotient { BinaryOp::Divide } else { BinaryOp::Remainder };
+        if let Some(rows) = origin.exactly_divided(divisor).filter(|_| origin.is_of_group_ids())
+            && local.range().is_some_and(|range| range.0 >= 0)
+        {
+            return Some(
+                opaque(op, Scalar::U32, &local, &number, None)?.plus(is_quotient.into(), &rows),
+            );
+        }
+        // Otherwise a quotient is too wide for any tile, but `row * width + column` cancels it.
+        self.is_ambiguous = true;
+        let text = format!("({} / {divisor})", kir::grouped(&index.to_string()));
+        let quotient = Polynomial::atom(&text, Extent::Local(0, u32::MAX.into()));
+        match (is_quotient, self.hopes) {
+            _ if text.len() >= MAX_ATOM_TEXT => None,
+            (true, _) => Some(quotient),
+            (false, true) => Some(index.plus(-divisor, &quotient)),
+            (false, false) => opaque(op, Scalar::U32, index, &number, None),
+        }
     }
 
     fn condition(&mut self, value: ValueId, depth: usize) -> Option<String> {
@@ -139,7 +178,7 @@ impl<'a> Indices<'a> {
         if let (BinaryOp::Max, Some(floor @ 0..)) = (op, bound.as_number()) {
             return Some(relative(&text, &origin, Extent::Local(least, greatest.max(floor))));
         }
-        self.met_clamp = true;
+        self.is_ambiguous = true;
         if self.hopes {
             return near_own_element(&text, [&moving, &bound]);
         }

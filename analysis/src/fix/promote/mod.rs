@@ -105,7 +105,7 @@ fn plan(descriptor: &KernelDescriptor, audit: &KernelAudit, id: BindingId) -> Re
     let mut indices = Indices::new(descriptor, false);
     let sure = plan_with(descriptor, audit, &mut indices, id);
     let hoped = indices
-        .met_clamp
+        .is_ambiguous
         .then(|| plan_with(descriptor, audit, &mut Indices::new(descriptor, true), id));
     match hoped {
         Some(Ok(tile))

@@ -103,6 +103,14 @@ impl Polynomial {
         self.group_part().size() > 0 && self.uniform_part() != *self
     }
 
+    pub(super) fn exactly_divided(&self, divisor: i64) -> Option<Self> {
+        let terms = self.0.iter().map(|(atoms, &it)| {
+            (i64::from(it) % divisor == 0)
+                .then(|| (atoms.clone(), (i64::from(it) / divisor) as i32))
+        });
+        terms.collect::<Option<_>>().map(Self)
+    }
+
     pub(super) fn is_of_group_ids(&self) -> bool {
         self.0.iter().all(|(atoms, &it)| {
             matches!(&atoms[..], [Atom { extent: Extent::Group(_), .. }])
