@@ -85,7 +85,7 @@ fn a_value_that_feeds_something_else_keeps_its_meaning() {
     check(
         "Pad",
         ("f32[32][32]", &format!("store g[%t], len(tile)\n{COLUMN}")),
-        ("f32[32][33]", &format!("store g[%t], 1024\n{COLUMN}")),
+        ("f32[32][33]", &format!("store g[%t], 1024u32\n{COLUMN}")),
     );
 }
 
@@ -191,7 +191,7 @@ fn the_hover_says_why_there_is_no_fix() {
     let text = kernel("u32[64]", "atomic.add tile[0], 1");
     assert_eq!(
         advice(&text, "atomic"),
-        "no quick fix: no pad or swizzle that fits lowers the wavefronts of `tile`"
+        "no quick fix: no pad or swizzle that fits helps `tile` much"
     );
 }
 

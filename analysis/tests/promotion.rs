@@ -200,10 +200,8 @@ fn clamped_halos_are_staged() {
         "f32[]",
         &neighbours("[select(%x == 0, 189, %x - 1)]", "[min(%x + 1, 189)]"),
     );
-    assert_eq!(
-        advice(&periodic, "load src"),
-        "no staging in shared memory: a clamped index could fall outside the tile"
-    );
+    assert_eq!(promote(&periodic), periodic);
+    assert!(open(&periodic).diagnostics().iter().all(|it| it.code != "shared-promotion"));
 }
 
 #[test]
@@ -282,6 +280,38 @@ fn rows_and_columns_taken_from_one_id_are_staged() {
         let body = format!("  const W = {width}\n  %r = {row}\n  %c = {column}\n{terms}");
         check(&summing("workgroup(64) grid(3)", "f32[]", &body), "src", |_| 192 + width, &[64]);
     }
+}
+
+#[test]
+fn halos_clamped_to_a_run_time_bound_are_staged_only_under_its_guard() {
+    let rights =
+        [("n * 3", "[min(%x + 1, n * 3 - 1)]"), ("len(src)", "[min(len(src) - 1, %x + 2)]")];
+    for (bound, right) in
+        rights.into_iter().chain([("n * 3", "[select(%x + 1 < n * 3, %x + 1, %x)]")])
+    {
+        let terms = term(0, "[max(%x, 1) - 1]") + &term(1, "[%x]") + &term(2, right);
+        let guarded = format!("  if %x >= {bound} {{\n    return\n  }}\n{terms}");
+        let text = summing("workgroup(64) grid(3)", "f32[]", &guarded);
+        check(&text, "src", |n| n * 3, &[64, 43, 22, 1]);
+        assert!(!promote(&text).contains(right), "{right}");
+    }
+    let unguarded = term(0, "[%x]")
+        + &term(1, "[%x + 1]")
+        + &term(2, "[%x + 2]")
+        + &term(3, "[min(%x + 1, n - 1)]");
+    assert!(
+        promote(&summing("workgroup(64) grid(3)", "f32[]", &unguarded))
+            .contains("load src[min(%x + 1, n - 1)]")
+    );
+}
+
+#[test]
+fn a_guard_on_data_and_an_index_in_a_variable_are_no_obstacle() {
+    let fields: String = (0..4).map(|field| term(field, &format!("[first + {field}]"))).collect();
+    let body = format!(
+        "  var first = %x * 4\n  %own = load src[first]\n  if %own < 0.0 {{\n    return\n  }}\n{fields}"
+    );
+    check(&summing("workgroup(64) grid(3)", "f32[]", &body), "src", |_| 768, &[64]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ pub struct Figures {
     /// That request is a conflict-free read in which lanes share a word.
     pub is_broadcast: bool,
     pub totals: Option<Totals>,
-    /// The totals, if need be with the undeclared values taken as for the figures.
+    /// The totals, if need be under the assumptions of the figures.
     pub(crate) estimate: Option<Totals>,
     pub(crate) model: Model,
     pub(crate) grade: Grade,

@@ -22,7 +22,7 @@ pub(super) struct Tally<'a> {
     /// Whether the requests differ in cost.
     pub is_varied: bool,
     pub totals: Option<Totals>,
-    /// How often the access runs depends on something undeclared.
+    /// How often the access runs depends on data, or on something undeclared.
     pub totals_are_assumed: bool,
     pub coverage: Coverage,
     /// The data that an address depends on, lane by lane.
@@ -109,8 +109,9 @@ pub(super) fn count<'a>(
         let loops = site.iterations.iter().filter_map(|iteration| iteration.symbol);
         let is_endless = loops.clone().any(|symbol| terms.symbols[symbol].origin.is_open_ended());
         let is_undeclared = site.guard.has(terms, Traits::UNDECLARED);
-        tally.totals_are_assumed |= is_undeclared;
-        if is_endless && !is_undeclared || site.guard.has(terms, Traits::DATA | Traits::GUESSED) {
+        let is_data = site.guard.has(terms, Traits::DATA);
+        tally.totals_are_assumed |= is_undeclared || is_data;
+        if is_endless && (is_data || !is_undeclared) || site.guard.has(terms, Traits::GUESSED) {
             tally.totals = None;
         }
         let loops: SmallVec<[_; 4]> =

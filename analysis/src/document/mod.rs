@@ -14,7 +14,7 @@ use warpsight_syntax::{Kernel, Problem, ProblemCode, Span, TextEdit, vyre};
 
 use crate::audit::{Anchor, Code, Finding, KernelAudit, Severity, audit};
 use crate::fix::promote::Plans;
-use crate::fix::{FixKind, Offer};
+use crate::fix::{Draft, FixKind, Offer};
 use crate::wording::code;
 use crate::{Settings, Target};
 pub use diagnostic::Diagnostic;
@@ -125,12 +125,15 @@ impl Document {
 
     /// Audits the kernels that need it, asking `go_on` before each. Returns whether all are done.
     pub fn audit_while(&mut self, mut go_on: impl FnMut() -> bool) -> bool {
-        for (_, kernel) in self.source.kernels() {
+        for (origin, kernel) in self.source.kernels() {
             if !self.audits.contains_key(&key(kernel)) {
                 if !go_on() {
                     return false;
                 }
-                self.audits.insert(key(kernel), Entry::new(kernel, &self.settings, self.target));
+                self.audits.insert(
+                    key(kernel),
+                    Entry::new(&self.source, origin, kernel, &self.settings, self.target),
+                );
             }
         }
         true
@@ -146,10 +149,9 @@ impl Document {
             .kernels()
             .filter(|(origin, it)| it.source_map.kernel.shifted(*origin).touches(span));
         let audited = touching.map(|(origin, kernel)| {
-            let entry = self
-                .audits
-                .entry(key(kernel))
-                .or_insert_with(|| Entry::new(kernel, &self.settings, self.target));
+            let entry = self.audits.entry(key(kernel)).or_insert_with(|| {
+                Entry::new(&self.source, origin, kernel, &self.settings, self.target)
+            });
             AuditedKernel { origin, kernel: kernel.clone(), audit: entry.audit.clone() }
         });
         audited.collect()
@@ -195,10 +197,20 @@ impl Document {
 }
 
 impl Entry {
-    fn new(kernel: &Arc<Kernel>, settings: &Settings, target: Target) -> Self {
+    fn new(
+        source: &Source,
+        origin: usize,
+        kernel: &Arc<Kernel>,
+        settings: &Settings,
+        target: Target,
+    ) -> Self {
         let (launched, refused_parameters) = settings.launch(&kernel.descriptor);
         let mut audit = audit(&launched, target);
-        let plans = Plans::new(&launched, &audit, settings.budget(target));
+        let draft = match source {
+            Source::Kir(file) => Some(Draft::new(file, origin, kernel, settings, target)),
+            Source::Vyre { .. } => None,
+        };
+        let plans = Plans::new(&launched, &audit, settings.budget(target), draft.as_ref());
         audit.findings.extend(plans.findings(&launched));
         Self {
             _kernel: kernel.clone(),

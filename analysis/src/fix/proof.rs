@@ -1,13 +1,19 @@
 //! Proves facts about a kernel's accesses, for all data and every value of its parameters.
 
 use rustc_hash::FxHashMap;
-use warpsight_syntax::descriptor::{KernelDescriptor, OpId, ValueId};
+use warpsight_syntax::descriptor::{BinaryOp, KernelDescriptor, OpId, ValueId};
 
 use crate::Target;
+use crate::engine::cell::Progression;
 use crate::engine::scenario::Scenario;
 use crate::engine::search::{Budget, Coverage, Query, Verdict, View, search};
-use crate::engine::term::{TermId, Terms, Traits};
-use crate::engine::trace::{Site, Trace};
+use crate::engine::term::{Node, Operator, Origin, SymbolId, TermId, Terms, Traits};
+use crate::engine::trace::{Guard, Site, Trace};
+
+/// How many choices on open values may be taken apart, one within the other.
+const MAX_CASES: u32 = 3;
+/// How far past a thread's own element a clamp on an open bound may reach.
+const MAX_HALO: u64 = 64;
 
 pub(super) struct Prover {
     trace: Trace,
@@ -37,23 +43,98 @@ impl Prover {
     ) -> bool {
         let Trace { terms, sites } = &mut self.trace;
         let sites = sites.get(&op).map_or(&[][..], Vec::as_slice);
+        let mut refuter = Refuter { terms, budget: &mut self.budget, siblings: sites.len() };
         sites.iter().all(|site| {
-            violations(terms, site).into_iter().all(|violation| {
-                let mut guard = site.guard.clone();
-                guard.require(terms, violation);
-                let query = Query {
-                    terms,
-                    guard: &guard,
-                    watched: &[],
-                    scenario: Scenario::FREE,
-                    siblings: sites.len(),
-                };
-                guard.is_dead()
-                    || !guard.has(terms, Traits::GUESSED)
-                        && search(&query, &mut self.budget, &mut |_: &View<'_>| Verdict::Stop)
-                            .coverage
-                            == Coverage::Full
-            })
+            violations(refuter.terms, site)
+                .into_iter()
+                .all(|violation| refuter.refutes(&site.guard, violation, MAX_CASES))
         })
     }
+}
+
+struct Refuter<'a> {
+    terms: &'a mut Terms,
+    budget: &'a mut Budget,
+    siblings: usize,
+}
+
+impl Refuter<'_> {
+    fn refutes(&mut self, guard: &Guard, violation: TermId, cases: u32) -> bool {
+        let mut narrowed = guard.clone();
+        narrowed.require(self.terms, violation);
+        let query = Query {
+            terms: self.terms,
+            guard: &narrowed,
+            watched: &[],
+            scenario: Scenario::FREE,
+            siblings: self.siblings,
+        };
+        narrowed.is_dead()
+            || !narrowed.has(self.terms, Traits::GUESSED)
+                && search(&query, self.budget, &mut |_: &View<'_>| Verdict::Stop).coverage
+                    == Coverage::Full
+            || cases > 0 && self.by_cases(guard, violation, cases - 1).is_some()
+    }
+
+    /// A search cannot relate a thread's index to an open bound, so a choice between the two is
+    /// refuted one arm at a time.
+    fn by_cases(&mut self, guard: &Guard, violation: TermId, cases: u32) -> Option<()> {
+        let terms = &mut *self.terms;
+        let open = terms.reachable(violation, |term| terms.has(term, Traits::UNDECLARED));
+        let (choice, operator, operands) =
+            open.into_iter().find_map(|term| match &terms[term].node {
+                Node::Apply(
+                    operator @ (Operator::Select | Operator::Binary(BinaryOp::Min)),
+                    operands,
+                ) => Some((term, *operator, operands.clone())),
+                _ => None,
+            })?;
+        let with = |terms: &mut Terms, arm| {
+            terms.substitute(violation, SymbolId::new(0), |_, term, _| {
+                (term == choice).then_some(arm)
+            })
+        };
+        let mut arms = match operands[..] {
+            [_, a, b] | [a, b] => [a, b],
+            _ => return None,
+        };
+        arms.sort_by_key(|&arm| terms.has(arm, Traits::UNDECLARED));
+        let mut goals = vec![with(terms, arms[0])];
+        // A bound that wins is no more than the other arm, and the guard keeps it from being much less.
+        match floor_of(terms, guard, arms[1]).filter(|_| operator != Operator::Select) {
+            Some(floor) => {
+                let step = terms.fresh(
+                    Origin::Iteration { open_ended: false },
+                    terms[floor].ty,
+                    Progression::below(MAX_HALO),
+                );
+                let bound = terms.binary(BinaryOp::Add, floor, step);
+                let (wins, broken) =
+                    (terms.binary(BinaryOp::LessOrEqual, bound, arms[0]), with(terms, bound));
+                let farthest = terms.with_number(BinaryOp::Add, floor, MAX_HALO - 1);
+                goals.extend([
+                    terms.and(wins, broken),
+                    terms.binary(BinaryOp::Less, farthest, arms[0]),
+                ]);
+            }
+            None => goals.push(with(terms, arms[1])),
+        }
+        goals.into_iter().all(|goal| self.refutes(guard, goal, cases)).then_some(())
+    }
+}
+
+/// Something that `guard` keeps at or below `bound`.
+fn floor_of(terms: &mut Terms, guard: &Guard, bound: TermId) -> Option<TermId> {
+    guard.conditions.iter().find_map(|&condition| match terms.negated(condition) {
+        Some(opposite) => {
+            terms.as_binary(opposite, BinaryOp::Less).filter(|it| it.0 == bound).map(|it| it.1)
+        }
+        None => {
+            let (low, high) = terms
+                .as_binary(condition, BinaryOp::Less)
+                .filter(|it| terms[it.0].ty.is_integer())?;
+            (high == bound || terms.with_number(BinaryOp::Subtract, high, 1) == bound)
+                .then_some(low)
+        }
+    })
 }

@@ -68,7 +68,15 @@ pub(crate) fn offer(draft: &Draft<'_>, binding: BindingId) -> Offer {
         .unwrap_or(draft.shared_bytes());
     let before = draft.audit(binding);
     let fixes = search(draft, binding, &before, limit)?.into_iter().map(|found| {
-        let outcome = format!("{} -> {}", outcome(&before), outcome(&found.audit));
+        let outcome = match worst_ways(&found.audit) < worst_ways(&before) {
+            true => format!("{} -> {}", outcome(&before), outcome(&found.audit)),
+            false => format!(
+                "still {}, {:.0} -> {:.0} excess wavefronts",
+                outcome(&before),
+                excess(&before),
+                excess(&found.audit)
+            ),
+        };
         draft.fix(&found.draft, FixKind::Layout, &found.action, &outcome)
     });
     Ok(fixes.collect())
@@ -110,7 +118,11 @@ pub(super) fn search<'a>(
             let (draft, action) =
                 speller.write(layout).filter(|(it, _)| it.shared_bytes() <= limit)?;
             let audit = draft.audit(binding);
-            improves(&audit, before).then_some(Relayout { draft, audit, action })
+            (improves(&audit, before) && is_worthwhile(&audit, before)).then_some(Relayout {
+                draft,
+                audit,
+                action,
+            })
         })
     });
     let mut found: Vec<Relayout<'a>> = found.collect();
@@ -131,7 +143,7 @@ pub(super) fn search<'a>(
         found.remove(usize::from(!second_is_better));
     }
     if found.is_empty() {
-        return Err(format!("no pad or swizzle that fits lowers the wavefronts of {name}"));
+        return Err(format!("no pad or swizzle that fits helps {name} much"));
     }
     Ok(found)
 }
@@ -149,6 +161,19 @@ fn outcome(audit: &KernelAudit) -> String {
         1 => "conflict-free".into(),
         ways => format!("{ways}-way"),
     }
+}
+
+/// In one group, or in the worst requests where that is not known.
+fn excess(audit: &KernelAudit) -> f64 {
+    let of = |it: &Figures| {
+        it.estimate.map_or(f64::from(it.worst.actual - it.worst.ideal), |it| it.actual - it.ideal)
+    };
+    figures(audit).map(of).sum()
+}
+
+/// A slight gain does not repay a harder index, and would pile one remapping on another.
+fn is_worthwhile(after: &KernelAudit, before: &KernelAudit) -> bool {
+    worst_ways(after) < worst_ways(before) || excess(after) * 2.0 <= excess(before)
 }
 
 /// Fewer wavefronts, with no worse conflict, no new fault, and no conflict merely hidden.

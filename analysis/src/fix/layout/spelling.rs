@@ -65,7 +65,7 @@ impl<'a> Speller<'a> {
                 lengths
                     .map(|(op, _)| TextEdit {
                         span: draft.kernel.source_map.ops[op],
-                        text: size.to_string(),
+                        text: format!("{size}u32"),
                     })
                     .collect(),
             )

@@ -64,6 +64,18 @@ impl<'a> Indices<'a> {
                 self.value(source, depth)?
             }
             OpKind::Builtin(builtin) => self.builtin(builtin, name),
+            OpKind::ReadVariable(variable) => {
+                let mut writes = descriptor.ops.iter().filter_map(|op| match op.kind {
+                    OpKind::WriteVariable(written, value) if written == variable => Some(value),
+                    _ => None,
+                });
+                let (Some(only), None) = (writes.next(), writes.next()) else { return None };
+                self.value(only, depth)?
+            }
+            OpKind::Length(id) => Polynomial::atom(
+                &format!("len({})", kir::spell(&descriptor.bindings[id].name)),
+                Extent::Uniform(NOMINAL as i64),
+            ),
             OpKind::Parameter(id) => {
                 let parameter = &descriptor.parameters[id];
                 Polynomial::atom(

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpKind, Space, Visibility};
 
 use crate::audit::{Anchor, Code, Finding, KernelAudit, Note, shared_bytes};
+use crate::fix::Draft;
 use crate::wording::code;
 use indices::Indices;
 use polynomial::Polynomial;
@@ -34,14 +35,20 @@ pub(crate) struct Plans {
 }
 
 impl Plans {
-    /// `budget` is for all of the kernel's shared memory.
-    pub(crate) fn new(descriptor: &KernelDescriptor, audit: &KernelAudit, budget: u64) -> Self {
+    /// `budget` is for all of the kernel's shared memory. With a `draft`, only tiles that can be
+    /// written into it are kept, so that a finding has an action behind it.
+    pub(crate) fn new(
+        descriptor: &KernelDescriptor,
+        audit: &KernelAudit,
+        budget: u64,
+        draft: Option<&Draft<'_>>,
+    ) -> Self {
         let is_global = |id: &BindingId| {
             matches!(descriptor.bindings[*id].space, Space::Global | Space::Constant)
         };
         let buffers = descriptor.bindings.indices().filter(is_global);
         let mut plans = Self {
-            tiles: buffers.map(|id| (id, plan(descriptor, audit, id))).collect(),
+            tiles: buffers.map(|id| (id, plan(descriptor, audit, id, draft))).collect(),
             ranking: Vec::new(),
         };
 
@@ -101,19 +108,30 @@ fn tile_bytes(descriptor: &KernelDescriptor, id: BindingId, tile: &Tile) -> u64 
     tile.elements() * u64::from(descriptor.bindings[id].element.bytes().unwrap_or(1))
 }
 
-fn plan(descriptor: &KernelDescriptor, audit: &KernelAudit, id: BindingId) -> Result<Tile, String> {
+fn plan(
+    descriptor: &KernelDescriptor,
+    audit: &KernelAudit,
+    id: BindingId,
+    draft: Option<&Draft<'_>>,
+) -> Result<Tile, String> {
+    let writable = |tile: Tile| match draft.filter(|draft| !draft.kernel.has_errors) {
+        Some(draft) => {
+            rewrite::write(draft, &tile, id, tile.columns).map(|_| tile).map_err(String::from)
+        }
+        None => Ok(tile),
+    };
     let mut indices = Indices::new(descriptor, false);
-    let sure = plan_with(descriptor, audit, &mut indices, id);
+    let sure = plan_with(descriptor, audit, &mut indices, id).and_then(writable);
     let hoped = indices
         .is_ambiguous
-        .then(|| plan_with(descriptor, audit, &mut Indices::new(descriptor, true), id));
-    match hoped {
-        Some(Ok(tile))
-            if sure.as_ref().ok().is_none_or(|sure| sure.loads.len() < tile.loads.len()) =>
-        {
-            Ok(Tile { needs_proof: true, ..tile })
+        .then(|| plan_with(descriptor, audit, &mut Indices::new(descriptor, true), id).ok());
+    let serves_more =
+        |tile: &Tile| sure.as_ref().ok().is_none_or(|sure| sure.loads.len() < tile.loads.len());
+    match hoped.flatten().filter(serves_more) {
+        Some(tile) => {
+            writable(Tile { needs_proof: true, ..tile }).or_else(|reason| sure.map_err(|_| reason))
         }
-        _ => sure,
+        None => sure,
     }
 }
 
@@ -152,7 +170,7 @@ fn plan_with(
             (None, _) => {
                 reason = "its index is not a group's offset plus local ids and counters with fixed bounds"
             }
-            (_, None) => reason = "how often it is read depends on data",
+            (_, None) => reason = "it is not known how often it is read",
         }
     }
     let anchors = loads.iter().enumerate().filter(|(position, load)| {

@@ -49,6 +49,44 @@ fn sectors(audit: &KernelAudit) -> f64 {
     audit.accesses.iter().filter_map(|access| Some(access.figures.as_ref()?.estimate?.actual)).sum()
 }
 
+pub(super) struct Staged<'a> {
+    draft: Draft<'a>,
+    tile: BindingId,
+    /// Which of the buffer's accesses is the fill's.
+    fill: usize,
+}
+
+/// The rewrite, with the tile in its plainest layout. `stride` threads copy each row.
+pub(super) fn write<'a>(
+    draft: &Draft<'a>,
+    tile: &Tile,
+    id: BindingId,
+    stride: u64,
+) -> Result<Staged<'a>, &'static str> {
+    const NO_PLACE: &str =
+        "there is no line for the fill that follows the declarations and that every thread reaches";
+    let mut names = Vec::new();
+    let name = draft.fresh_name(&draft.descriptor().bindings[id].name, "tile", &mut names);
+    let writer = Writer { draft, tile, id, name: &name };
+    let dependent = writer.first_dependent().ok_or(NO_PLACE)?;
+    let staged = writer
+        .edits(dependent, stride, &mut names)
+        .and_then(|edits| draft.edited(edits))
+        .ok_or(NO_PLACE)?;
+    let tile_id =
+        staged.descriptor().bindings.position(|binding| binding.name == name).ok_or(NO_PLACE)?;
+    if tile.needs_proof && !loads_stay_within(&staged, tile_id, tile) {
+        return Err("a clamped index cannot be shown to stay within the tile");
+    }
+    let descriptor = draft.descriptor();
+    let earlier = descriptor.walk(KernelDescriptor::ENTRY).take_while(|&op| op != dependent);
+    let fill = earlier
+        .flat_map(|op| descriptor.ops[op].kind.accesses())
+        .filter(|it| it.binding == id)
+        .count();
+    Ok(Staged { draft: staged, tile: tile_id, fill })
+}
+
 /// The staged text, and the buffer's sectors in it.
 fn stage<'a>(
     draft: &Draft<'a>,
@@ -58,22 +96,7 @@ fn stage<'a>(
     budget: u64,
     before: &KernelAudit,
 ) -> Result<(Draft<'a>, f64), &'static str> {
-    let mut names = Vec::new();
-    let name = draft.fresh_name(&draft.descriptor().bindings[id].name, "tile", &mut names);
-    let writer = Writer { draft, tile, id, name: &name };
-    let staged = writer.edits(stride, &mut names).and_then(|edits| draft.edited(edits));
-    let mut staged = staged.ok_or(
-        "there is no line for the fill that follows the declarations and that every thread reaches",
-    )?;
-    let tile_id = staged
-        .descriptor()
-        .bindings
-        .position(|binding| binding.name == name)
-        .ok_or("the tile could not be declared")?;
-
-    if tile.needs_proof && !loads_stay_within(&staged, tile_id, tile) {
-        return Err("a clamped index could fall outside the tile");
-    }
+    let Staged { draft: mut staged, tile: tile_id, fill } = write(draft, tile, id, stride)?;
     let mut tile_audit = staged.audit(tile_id);
     if layout::worst_ways(&tile_audit) > 1
         && let Some(found) =
@@ -93,10 +116,10 @@ fn stage<'a>(
     let is_fill_coalesced = after
         .accesses
         .iter()
-        .filter(|it| {
-            staged.source(staged.kernel.source_map.ops[it.op]).contains(&names[names.len() - 1])
-        })
-        .all(|it| it.figures.as_ref().is_some_and(|figures| !figures.is_wasteful()));
+        .filter(|it| it.bytes.is_some())
+        .nth(fill)
+        .and_then(|it| it.figures.as_ref())
+        .is_some_and(|it| !it.is_wasteful());
     if !is_fill_coalesced || sectors(&after) > sectors(before) - tile.saving() / 2.0 {
         return Err("copying its tile would be uncoalesced too");
     }
@@ -127,10 +150,14 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// The last of `names` is the buffer's index in the fill.
-    fn edits(&self, stride: u64, names: &mut Vec<String>) -> Option<Vec<TextEdit>> {
+    fn edits(
+        &self,
+        dependent: OpId,
+        stride: u64,
+        names: &mut Vec<String>,
+    ) -> Option<Vec<TextEdit>> {
         let (draft, source_map) = (self.draft, &self.draft.kernel.source_map);
-        let statement = draft.statement_at(source_map.ops[self.first_dependent()?]);
+        let statement = draft.statement_at(source_map.ops[dependent]);
         // Behind the last declaration before the fill, so that no other buffer's slot changes.
         let declarations = source_map
             .bindings
@@ -138,6 +165,7 @@ impl Writer<'_> {
             .map(|it| it.declaration)
             .chain(source_map.parameters.iter().copied());
         let last = declarations.filter(|it| it.end <= statement.start).max()?;
+
         let element = draft.descriptor().bindings[self.id].element;
         let shape = self.subscripts(self.tile.rows, self.tile.columns);
         let end = draft.line_end(last.end);
@@ -211,7 +239,12 @@ impl Writer<'_> {
             .origin
             .plus(1, &local(&row, tile.rows).times(&tile.pitch))
             .plus(1, &local(&column, tile.columns));
-        body.push(format!("{index} = {place}"));
+        let index = if place.to_string() == element {
+            element.clone()
+        } else {
+            body.push(format!("{index} = {place}"));
+            index
+        };
 
         // An index below zero wraps, and fails the same test as one past the end.
         let source = kir::spell(&binding.name);
