@@ -284,17 +284,24 @@ fn rows_and_columns_taken_from_one_id_are_staged() {
 
 #[test]
 fn halos_clamped_to_a_run_time_bound_are_staged_only_under_its_guard() {
-    let rights =
-        [("n * 3", "[min(%x + 1, n * 3 - 1)]"), ("len(src)", "[min(len(src) - 1, %x + 2)]")];
-    for (bound, right) in
-        rights.into_iter().chain([("n * 3", "[select(%x + 1 < n * 3, %x + 1, %x)]")])
-    {
+    let rights = [
+        ("n * 3", "[min(%x + 1, n * 3 - 1)]"),
+        ("len(src)", "[min(len(src) - 1, %x + 2)]"),
+        ("n * 3", "[select(%x + 1 < n * 3, %x + 1, %x)]"),
+        ("n * 3", "[select(%x + 1 < n * 3, %x + 1, n * 3 - 1)]"),
+    ];
+    for (bound, right) in rights {
         let terms = term(0, "[max(%x, 1) - 1]") + &term(1, "[%x]") + &term(2, right);
         let guarded = format!("  if %x >= {bound} {{\n    return\n  }}\n{terms}");
         let text = summing("workgroup(64) grid(3)", "f32[]", &guarded);
         check(&text, "src", |n| n * 3, &[64, 43, 22, 1]);
         assert!(!promote(&text).contains(right), "{right}");
     }
+    let taps =
+        format!("  for %k in -3..4 {{\n{}  }}", term(0, "[max(min(i32(%x) + %k, n - 1), 0)]"));
+    let signed =
+        summing("workgroup(64) grid(1)", "f32[]", &format!("  if i32(%x) < n {{\n{taps}\n  }}"));
+    check(&signed.replace("n: u32", "n: i32"), "src", |n| n, &[64, 43, 1]);
     let unguarded = term(0, "[%x]")
         + &term(1, "[%x + 1]")
         + &term(2, "[%x + 2]")

@@ -100,8 +100,16 @@ impl Refuter<'_> {
         };
         arms.sort_by_key(|&arm| terms.has(arm, Traits::UNDECLARED));
         let mut goals = vec![with(terms, arms[0])];
-        // A bound that wins is no more than the other arm, and the guard keeps it from being much less.
-        match floor_of(terms, guard, arms[1]).filter(|_| operator != Operator::Select) {
+        // A clamp's bound wins only when it is no more than the other arm, and the guard keeps it from
+        // being much less. (An `n - 1` cannot wrap there, since the guard has something below `n`.)
+        let is_clamp = operator != Operator::Select
+            || arms[0] == operands[1] && floor_of(terms, operands[0], arms[1]) == Some(arms[0]);
+        match guard
+            .conditions
+            .iter()
+            .find_map(|&it| floor_of(terms, it, arms[1]))
+            .filter(|_| is_clamp)
+        {
             Some(floor) => {
                 let step = terms.fresh(
                     Origin::Iteration { open_ended: false },
@@ -123,18 +131,15 @@ impl Refuter<'_> {
     }
 }
 
-/// Something that `guard` keeps at or below `bound`.
-fn floor_of(terms: &mut Terms, guard: &Guard, bound: TermId) -> Option<TermId> {
-    guard.conditions.iter().find_map(|&condition| match terms.negated(condition) {
-        Some(opposite) => {
-            terms.as_binary(opposite, BinaryOp::Less).filter(|it| it.0 == bound).map(|it| it.1)
-        }
-        None => {
-            let (low, high) = terms
-                .as_binary(condition, BinaryOp::Less)
-                .filter(|it| terms[it.0].ty.is_integer())?;
-            (high == bound || terms.with_number(BinaryOp::Subtract, high, 1) == bound)
-                .then_some(low)
-        }
-    })
+/// The `x` of a condition that says exactly `x <= bound` or `x < bound`, in whatever spelling.
+fn floor_of(terms: &mut Terms, condition: TermId, bound: TermId) -> Option<TermId> {
+    let opposite = terms.negated(condition);
+    let (low, high) = terms
+        .as_binary(opposite.unwrap_or(condition), BinaryOp::Less)
+        .filter(|it| terms[it.0].ty.is_integer())?;
+    match opposite {
+        Some(_) => (low == bound).then_some(high),
+        None => (high == bound || terms.with_number(BinaryOp::Subtract, high, 1) == bound)
+            .then_some(low),
+    }
 }

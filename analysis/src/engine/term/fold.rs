@@ -193,7 +193,24 @@ impl Terms {
             from if from.is_integer() && ty == Scalar::Bool => {
                 self.with_number(BinaryOp::NotEqual, a, 0)
             }
-            _ => self.build(Operator::Cast, smallvec![a], ty),
+            _ => self
+                .undo_cast(a, ty)
+                .unwrap_or_else(|| self.build(Operator::Cast, smallvec![a], ty)),
+        }
+    }
+
+    /// `i32(u32(n))` is `n`, and `i32(u32(n) - 1)` is `n - 1`.
+    fn undo_cast(&mut self, a: TermId, ty: Scalar) -> Option<TermId> {
+        (ty.is_integer() && self[a].ty.is_integer() && self[a].ty.bits() == ty.bits())
+            .then_some(())?;
+        let (value, amount) = self
+            .as_binary(a, BinaryOp::Subtract)
+            .map_or((a, Some(0)), |(value, amount)| (value, self.as_constant(amount)));
+        match &self[value].node {
+            Node::Apply(Operator::Cast, operands) if self[operands[0]].ty == ty => {
+                Some(self.with_number(BinaryOp::Subtract, operands[0], amount?))
+            }
+            _ => None,
         }
     }
 
