@@ -6,10 +6,15 @@ use std::ops::Range;
 
 use support::generator::{self, Options};
 use support::oracle::{self, Counts, Hardware};
-use support::{parse, run_on_noise, seeds};
-use warpsight_analysis::reference::{Launch, Trace};
+use support::{parse, seeds};
+use warpsight_analysis::reference::{self, Launch, Memory, Trace};
 use warpsight_analysis::{AccessReport, Anchor, Certainty, Code, KernelAudit, Target, Unit, audit};
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpId, OpKind};
+
+/// The byte at an offset of a slot.
+type Fill = fn(u32, u64) -> u8;
+
+const ZEROS: Fill = |_, _| 0;
 
 fn target(hardware: Hardware) -> Target {
     match hardware {
@@ -35,10 +40,11 @@ impl<'a> Comparison<'a> {
         audit: &'a KernelAudit,
         run: &KernelDescriptor,
         hardware: Hardware,
+        fill: Fill,
     ) -> Self {
         let launch =
             Launch { warp_size: hardware.warp_size(), step_limit: u64::MAX, ..Launch::default() };
-        let (trace, _) = run_on_noise(run, &launch);
+        let trace = reference::run(run, &launch, &mut Memory::filled(run, 1 << 31, fill)).unwrap();
         Self { seed, text, audit, counts: oracle::count(run, &trace, hardware), trace }
     }
 
@@ -97,6 +103,23 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// For a run that is one of many that the audit speaks for. Returns how many claims were exact.
+    fn require_claims_hold(&self) -> usize {
+        self.require_faults_are_true();
+        let is_firm =
+            |it: &&AccessReport| matches!(it.certainty, Certainty::Exact | Certainty::Unreachable);
+        let firm: Vec<_> = self.audit.accesses.iter().filter(is_firm).collect();
+        for access in &firm {
+            let [claimed, actual] = self.figures(access);
+            self.require(
+                claimed.0 >= actual.0 && claimed.1 >= actual.1,
+                access.op,
+                (claimed, actual),
+            );
+        }
+        firm.len()
+    }
+
     fn require_witness_happened(&self, access: &AccessReport) {
         let Some(witness) = access.figures.as_ref().map(|it| &it.witness) else { return };
         let claimed: Vec<_> = witness
@@ -138,9 +161,11 @@ impl<'a> Comparison<'a> {
         let is_in_reach = |code| match code {
             // Only the run knows where a buffer of run-time size ends.
             Code::OutOfBounds => kernel.bindings[access.binding].rows.is_some(),
-            // The oracle also counts stores that overlap in part, and what a copy moves.
+            // The oracle also counts stores that overlap in part, and what a copy moves. The audit
+            // walks no loop for a variable that is only stored.
             Code::SameAddressStore => {
                 !truth.misaligned
+                    && kernel.variables.is_empty()
                     && matches!(&kernel.ops[op].kind, OpKind::Store(it, _) if it.ty.scalar().is_some())
             }
             _ => true,
@@ -177,7 +202,7 @@ fn check_declared(hardware: Hardware, seeds: Range<u64>, grid: Option<[u32; 3]>)
         let mut kernel = parse(&text).descriptor;
         kernel.dispatch.grid = grid.or(kernel.dispatch.grid);
         let audit = audit(&kernel, target(hardware));
-        let comparison = Comparison::new(seed, &text, &audit, &kernel, hardware);
+        let comparison = Comparison::new(seed, &text, &audit, &kernel, hardware, ZEROS);
         comparison.require_faults_are_true();
         let exists = |access: &&AccessReport| {
             let kind = &kernel.ops[access.op].kind;
@@ -239,21 +264,29 @@ fn exact_results_of_an_open_launch_hold_for_every_launch() {
             {
                 parameter.value = Some((factor * parameter.multiple_of) & parameter.ty.mask());
             }
-            let comparison = Comparison::new(seed, &text, &audit, &run, Hardware::Nvidia);
-            comparison.require_faults_are_true();
-            for access in audit
-                .accesses
-                .iter()
-                .filter(|it| matches!(it.certainty, Certainty::Exact | Certainty::Unreachable))
-            {
-                let [claimed, actual] = comparison.figures(access);
-                comparison.require(
-                    claimed.0 >= actual.0 && claimed.1 >= actual.1,
-                    access.op,
-                    (grid, claimed, actual),
-                );
-                exact += 1;
-            }
+            let comparison = Comparison::new(seed, &text, &audit, &run, Hardware::Nvidia, ZEROS);
+            exact += comparison.require_claims_hold();
+        }
+    }
+    assert!(exact > 0);
+}
+
+#[test]
+fn exact_results_hold_for_any_data() {
+    let fills: [Fill; 4] = [
+        ZEROS,
+        |_, offset| u8::from(offset % 4 == 0),
+        |_, offset| if offset % 4 == 0 { generator::scramble(offset) as u8 % 3 } else { 0 },
+        |_, offset| if offset % 4 == 0 { generator::scramble(offset) as u8 % 40 } else { 0 },
+    ];
+    let mut exact = 0;
+    for seed in seeds(300) {
+        let text = generator::steered_by_data(seed);
+        let kernel = parse(&text).descriptor;
+        let audit = audit(&kernel, Target::default());
+        for fill in fills {
+            exact += Comparison::new(seed, &text, &audit, &kernel, Hardware::Nvidia, fill)
+                .require_claims_hold();
         }
     }
     assert!(exact > 0);

@@ -2,6 +2,7 @@
 //! loaded data. Most look like real index arithmetic, and some are wild.
 
 mod accesses;
+mod data;
 mod expressions;
 mod random;
 mod statements;
@@ -9,6 +10,8 @@ mod statements;
 use warpsight_syntax::descriptor::Type;
 
 use accesses::Buffer;
+#[allow(unused_imports)]
+pub(crate) use data::steered_by_data;
 use random::Random;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
