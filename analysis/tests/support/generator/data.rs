@@ -90,10 +90,19 @@ impl Writer {
                         format!("{} % 24", self.atom())
                     };
                     self.text += &format!("for {name} in 0..{end} {{\n");
+                    // Two variables that hold what two iterations loaded, as with the ends of a sparse row.
+                    let lags = self.random.chance(40);
+                    if lags {
+                        self.text +=
+                            &format!("b = a\n{name}_next = load data[{name}]\na = {name}_next\n");
+                    }
                     self.names.push(name);
                     self.block(depth + 1, true);
                     self.names.pop();
                     self.text += "}\n";
+                    if lags {
+                        self.text += &format!("%v{} = load s[%t * (a - b)]\n", self.text.len());
+                    }
                 }
             }
         }
