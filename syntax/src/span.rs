@@ -39,3 +39,12 @@ pub struct TextEdit {
     pub span: Span,
     pub text: String,
 }
+
+impl TextEdit {
+    /// `text` after `edits`, which are in order, do not overlap and all refer to `text` as it is.
+    pub fn apply_all(text: &str, edits: &[Self]) -> String {
+        let mut text = text.to_owned();
+        edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+        text
+    }
+}

@@ -82,9 +82,9 @@ impl Document {
                 );
             }
             let Source::Kir(file) = &self.source else { continue };
+            let draft =
+                Draft::new(file, kernel.origin, &kernel.kernel, &self.settings, self.target);
             for finding in findings.iter().filter(|finding| touches(finding.anchor)) {
-                let draft =
-                    Draft::new(file, kernel.origin, &kernel.kernel, &self.settings, self.target);
                 for fix in fix::allow::offer(
                     &draft,
                     finding.code.into(),
@@ -106,19 +106,18 @@ impl Document {
         let Source::Kir(file) = &self.source else { return Default::default() };
         let original = file.text();
         let mut scratch = Self::new(Format::Kir, &original, self.settings.clone());
-        let mut text = original.clone();
         let mut titles = Vec::new();
         for position in 0..file.kernels().count() {
             for _ in 0..MAX_FIXES_PER_KERNEL {
                 let Some(fix) = scratch.next_fix(position, kinds) else { break };
                 for edit in fix.edits.iter().rev() {
                     scratch.edit(edit);
-                    text.replace_range(edit.span.range(), &edit.text);
                 }
                 titles.push(fix.title);
             }
         }
-        (fix::edits_between(&original, &text), titles)
+        let Source::Kir(fixed) = &scratch.source else { return Default::default() };
+        (fix::edits_between(&original, &fixed.text()), titles)
     }
 
     fn next_fix(&mut self, position: usize, kinds: &[FixKind]) -> Option<Fix> {

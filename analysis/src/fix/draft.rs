@@ -43,8 +43,7 @@ impl<'a> Draft<'a> {
         edits.sort_by_key(|edit| edit.span);
         edits.dedup();
         edits.is_sorted_by(|a, b| a.span.end <= b.span.start).then_some(())?;
-        let mut text = self.text.clone();
-        edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+        let text = TextEdit::apply_all(&self.text, &edits);
         let kernel = self.file.preview(&text).filter(|kernel| !kernel.has_errors)?;
         Some(Self { text, kernel, ..*self })
     }
@@ -135,9 +134,7 @@ impl<'a> Draft<'a> {
         {
             start = above;
         }
-        let text = lines.iter().flat_map(|line| {
-            [if line.is_empty() { "" } else { indentation }, line, self.newline()]
-        });
+        let text = lines.iter().flat_map(|line| [indentation, line, self.newline()]);
         Some(TextEdit { span: Span::new(start, start), text: text.collect() })
     }
 

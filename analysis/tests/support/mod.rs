@@ -33,9 +33,7 @@ pub(crate) fn run_on_noise(kernel: &KernelDescriptor, launch: &Launch) -> (Trace
 }
 
 pub(crate) fn apply(text: &str, edits: &[TextEdit]) -> String {
-    let mut text = text.to_owned();
-    edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
-    text
+    TextEdit::apply_all(text, edits)
 }
 
 /// The first `count` seeds, or those that `WARPSIGHT_SEEDS=first..end` names.

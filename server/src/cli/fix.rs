@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 use warpsight_analysis::{Document, FixKind, Format, Severity};
+use warpsight_syntax::TextEdit;
 
 use super::input::{self, Input};
 use super::{Status, emit, fail, launch, remark};
@@ -49,8 +50,7 @@ fn fix(arguments: &Arguments, input: &Input) -> Status {
         (true, false) => document.fix_all(&[FixKind::Layout]),
         (true, true) => document.fix_all(&[FixKind::Layout, FixKind::Promotion]),
     };
-    let mut text = input.text.clone();
-    edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+    let text = TextEdit::apply_all(&input.text, &edits);
 
     let status = if arguments.diff {
         let diff = TextDiff::from_lines(&input.text, &text);

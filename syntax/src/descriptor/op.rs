@@ -31,6 +31,11 @@ impl Access {
     pub fn bytes(&self) -> Option<u32> {
         Some(self.ty.bytes()? * u32::from(self.count))
     }
+
+    /// How many of a buffer's elements it touches, if they are of type `element`.
+    pub fn elements(&self, element: Type) -> Option<u32> {
+        Some(self.bytes()?.div_ceil(element.bytes()?))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -10,7 +10,7 @@ pub(super) fn check(context: &mut Context<'_>, subject: &Subject<'_>) -> Option<
         return None;
     }
     let element_bytes = binding.element.bytes()?;
-    let width = subject.access.bytes()?.div_ceil(element_bytes);
+    let width = subject.access.elements(binding.element)?;
     let starts = binding.element_count().map(|size| (size + 1).saturating_sub(width.into()));
     let witness = find_faulty_lanes(context, subject, |terms, index| {
         let [is_before, is_past] = terms.outside(index, starts);

@@ -6,11 +6,7 @@ use warpsight_syntax::descriptor::BinaryOp;
 use super::motion::scaled;
 use super::{Frame, Lanes, Motion};
 use crate::engine::cell::Split;
-use crate::mask::lanes_of;
-
-fn low_bits(count: u32) -> u64 {
-    u64::MAX.checked_shl(count).map_or(u64::MAX, |rest| !rest)
-}
+use crate::mask::{first_lanes as low_bits, lanes_of};
 
 fn bit_length(bits: u64) -> u32 {
     64 - bits.leading_zeros()

@@ -17,7 +17,7 @@ fn geometry(descriptor: &KernelDescriptor, binding: BindingId, target: Target) -
     let element = descriptor.bindings[binding].element.bytes()?;
     let mut granule = 4u32.div_ceil(element);
     for (_, _, access) in uses(descriptor, binding) {
-        let elements = access.bytes()?.div_ceil(element);
+        let elements = access.elements(descriptor.bindings[binding].element)?;
         // Only a power of two is aligned to its size, and so stays within a granule.
         granule = granule.max(elements.is_power_of_two().then_some(elements)?);
     }

@@ -239,8 +239,7 @@ impl Repitcher<'_> {
     fn grown(&self, span: Span, growth: i64) -> TextEdit {
         let text = self.draft.source(span);
         let edit = kir::grow_extent(text, Span::new(0, text.len()), growth as u64);
-        let mut text = text.to_owned();
-        text.replace_range(edit.span.range(), &edit.text);
+        let text = TextEdit::apply_all(text, &[edit]);
         TextEdit { span, text: kir::grouped(&text).into_owned() }
     }
 }

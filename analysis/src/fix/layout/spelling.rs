@@ -28,10 +28,7 @@ impl<'a> Speller<'a> {
         // `subscript` counts from the last. Without one, the whole index is meant.
         let mut stays_below = |subscript: Option<usize>, extent: u64| {
             accesses.iter().all(|&(op, position, access)| {
-                let width = access
-                    .bytes()
-                    .zip(binding.element.bytes())
-                    .map_or(1, |(all, one)| all.div_ceil(one));
+                let width = access.elements(binding.element).unwrap_or(1);
                 let starts = (extent + 1).saturating_sub(if subscript == Some(1) {
                     1
                 } else {

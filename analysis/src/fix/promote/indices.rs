@@ -185,7 +185,7 @@ impl<'a> Indices<'a> {
         let (text, origin) = (name.unwrap_or_else(|| call(&moving)), moving.group_part());
         let (least, greatest) = moving.plus(-1, &origin).range()?;
         // A sum of group ids is not negative and does not overflow. One with parameters might.
-        (origin.is_of_group_ids() && bound.uniform_part() == bound && text.len() < MAX_ATOM_TEXT)
+        (origin.is_of_group_ids() && bound.is_uniform() && text.len() < MAX_ATOM_TEXT)
             .then_some(())?;
         if let (BinaryOp::Max, Some(floor @ 0..)) = (op, bound.as_number()) {
             return Some(relative(&text, &origin, Extent::Local(least, greatest.max(floor))));
@@ -297,6 +297,7 @@ fn opaque(
     (text.len() < MAX_ATOM_TEXT && (ty == Scalar::U32 || natural(a).and(natural(b)).is_some()))
         .then_some(())?;
     let divisor = b.as_number().filter(|&it| it > 0);
+    let is_uniform = a.is_uniform() && b.is_uniform();
     let range = match (op, natural(a), natural(b)) {
         (BinaryOp::Divide, Some(a), _) => divisor.map(|it| (a.0 / it, a.1 / it)),
         (BinaryOp::ShiftRight, Some(a), _) => {
@@ -305,9 +306,7 @@ fn opaque(
         (BinaryOp::Min, Some(a), Some(b)) => Some((a.0.min(b.0), a.1.min(b.1))),
         (BinaryOp::Max, Some(a), Some(b)) => Some((a.0.max(b.0), a.1.max(b.1))),
         (BinaryOp::Remainder, Some(a), _) if a.0 == a.1 => divisor.map(|it| (a.0 % it, a.0 % it)),
-        _ if [a, b].iter().all(|it| it.uniform_part() == **it) => {
-            return Some(Polynomial::atom(&text, Extent::Uniform(1)));
-        }
+        _ if is_uniform => None,
         (BinaryOp::Remainder, a, _) => divisor.map(|it| (0, a.map_or(it - 1, |a| a.1.min(it - 1)))),
         (BinaryOp::BitAnd, a, b) => a.into_iter().chain(b).map(|it| (0, it.1)).min(),
         (BinaryOp::BitOr | BinaryOp::BitXor, Some(a), Some(b)) => {
@@ -319,9 +318,6 @@ fn opaque(
         Some((least, greatest)) => {
             Some(Polynomial::atom(&name.unwrap_or(text), Extent::Local(least, greatest)))
         }
-        None => [a, b]
-            .iter()
-            .all(|it| it.uniform_part() == **it)
-            .then(|| Polynomial::atom(&text, Extent::Uniform(1))),
+        None => is_uniform.then(|| Polynomial::atom(&text, Extent::Uniform(1))),
     }
 }

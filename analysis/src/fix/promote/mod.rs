@@ -1,6 +1,7 @@
 //! Promotion: staging the part of a read-only buffer that a group reads through shared memory.
 //!
-//! Planning is cheap and runs with every audit. The text is written only on request.
+//! Every audit plans the tiles and checks that each can be written. Only a request for the fix
+//! lays a tile out and audits the result.
 
 mod indices;
 mod polynomial;
@@ -27,11 +28,10 @@ const ANCHORS: usize = 3;
 const PITCHES: usize = 6;
 
 /// For each buffer in global memory that is loaded from: its tile, or why it has none.
-#[derive(Default)]
 pub(crate) struct Plans {
     tiles: FxHashMap<BindingId, Result<Tile, String>>,
     /// The buffers that have a tile, the most valuable first.
-    pub ranking: Vec<BindingId>,
+    ranking: Vec<BindingId>,
 }
 
 impl Plans {
@@ -161,7 +161,7 @@ fn plan_with(
         else {
             continue;
         };
-        let width = i64::from(access.bytes().unwrap_or(1).div_ceil(element_bytes));
+        let width = i64::from(access.elements(binding.element).unwrap_or(1));
         match (indices.of(access), figures.estimate) {
             (Some(index), Some(totals)) => {
                 let reads = totals.lanes * width as f64;

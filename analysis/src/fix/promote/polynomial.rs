@@ -93,6 +93,10 @@ impl Polynomial {
         )
     }
 
+    pub(super) fn is_uniform(&self) -> bool {
+        self.uniform_part() == *self
+    }
+
     /// The uniform part without the constant.
     pub(super) fn group_part(&self) -> Self {
         self.uniform_part().plus(-1, &Self::number(self.constant()))
@@ -100,7 +104,7 @@ impl Polynomial {
 
     /// Whether it moves with both the group and the thread.
     pub(super) fn is_mixed(&self) -> bool {
-        self.group_part().size() > 0 && self.uniform_part() != *self
+        self.group_part().size() > 0 && !self.is_uniform()
     }
 
     pub(super) fn exactly_divided(&self, divisor: i64) -> Option<Self> {

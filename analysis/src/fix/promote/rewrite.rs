@@ -19,7 +19,9 @@ pub(crate) fn offer(draft: &Draft<'_>, plans: &Plans, id: BindingId, budget: u64
     }
     let before = audit_source(draft, id);
     // Lanes that straddle short rows can be uncoalesced. Then each row gets whole warps.
-    let strides = [tile.columns, tile.columns.next_multiple_of(draft.target.warp_size.into())];
+    let mut strides =
+        vec![tile.columns, tile.columns.next_multiple_of(draft.target.warp_size.into())];
+    strides.dedup();
     let mut failure = String::new();
     for stride in strides {
         match stage(draft, tile, id, stride, budget, &before) {
@@ -120,10 +122,11 @@ fn stage<'a>(
         .nth(fill)
         .and_then(|it| it.figures.as_ref())
         .is_some_and(|it| !it.is_wasteful());
-    if !is_fill_coalesced || sectors(&after) > sectors(before) - tile.saving() / 2.0 {
+    let sectors_after = sectors(&after);
+    if !is_fill_coalesced || sectors_after > sectors(before) - tile.saving() / 2.0 {
         return Err("copying its tile would be uncoalesced too");
     }
-    Ok((staged, sectors(&after)))
+    Ok((staged, sectors_after))
 }
 
 fn loads_stay_within(staged: &Draft<'_>, id: BindingId, tile: &Tile) -> bool {
