@@ -111,8 +111,7 @@ impl Subject<'_> {
     }
 
     fn is_read(&self) -> bool {
-        // A copy's second access is its source.
-        self.access_kind() == AccessKind::Load || self.position == 1
+        self.kind.only_reads(self.position)
     }
 
     fn element_bytes(&self) -> u32 {

@@ -232,11 +232,16 @@ impl OpKind {
         }
     }
 
+    /// Whether its access at `position` only reads. A copy's second access is its source.
+    pub fn only_reads(&self, position: usize) -> bool {
+        position > 0 || matches!(self, Self::Load(_) | Self::LoadMatrix { .. })
+    }
+
     /// The buffer that the op may change.
     pub fn written_binding(&self) -> Option<BindingId> {
         match self {
-            Self::Load(_) | Self::LoadMatrix { .. } => None,
             Self::BulkCopy { destination, .. } => Some(*destination),
+            _ if self.only_reads(0) => None,
             _ => self.accesses().first().map(|access| access.binding),
         }
     }

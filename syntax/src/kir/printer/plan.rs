@@ -89,9 +89,7 @@ impl Survey<'_> {
             return;
         }
         for (index, access) in kind.accesses().into_iter().enumerate() {
-            // A copy's second access is its source.
-            let reads = index > 0 || matches!(kind, OpKind::Load(_) | OpKind::LoadMatrix { .. });
-            let direction = if reads { Direction::Read } else { Direction::Write };
+            let direction = if kind.only_reads(index) { Direction::Read } else { Direction::Write };
             if why_forbidden(&descriptor.bindings[access.binding], direction).is_some() {
                 self.plan.unchecked.insert(access.binding);
             }
