@@ -28,6 +28,11 @@ impl Span {
         self.start <= other.end && other.start <= self.end
     }
 
+    /// Whether all of `other` lies within it.
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
     pub(crate) fn to(self, other: Self) -> Self {
         Self::new(self.start, other.end)
     }

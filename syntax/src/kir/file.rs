@@ -1,29 +1,28 @@
 //! A `.kir` file that follows edits, redoing only the kernels that an edit can change.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::allowances::{self, Allowance};
-use super::constants::Evaluator;
+use super::file_level::FileLevel;
 use super::lower::lower_kernel;
-use super::scope::{Dependencies, Fault, Names, Scope};
-use super::tree::{Name, StatementKind, SyntaxTree};
+use super::scope::{Dependencies, Names};
+use super::tree::{StatementKind, SyntaxTree};
 use super::{chunks, parser};
-use crate::{Kernel, Problem, ProblemCode, Span, TextEdit};
+use crate::{Kernel, Problem, Span, TextEdit};
 
 #[derive(Debug, Default)]
 pub struct SourceFile {
-    chunks: Vec<Chunk>,
+    pub(super) chunks: Vec<Chunk>,
     constants: Names,
 }
 
 /// Spans within a chunk count from its start.
 #[derive(Debug)]
-struct Chunk {
-    offset: usize,
-    text: String,
-    tree: SyntaxTree,
+pub(super) struct Chunk {
+    pub offset: usize,
+    pub text: String,
+    pub tree: SyntaxTree,
     allowances: Vec<Allowance>,
     /// Faults of the statements outside kernels. They depend on the other chunks.
     file_problems: Vec<Problem>,
@@ -49,9 +48,8 @@ impl SourceFile {
     pub fn edit(&mut self, edit: &TextEdit) {
         // Cuts are settled between `kernel` lines, so go out to one on each side that the edit
         // cannot touch.
-        let touched = self.chunks.partition_point(|chunk| chunk.end() < edit.span.start);
+        let Range { start: touched, end: after } = self.chunks_touching(edit.span);
         let first = self.chunks[..touched].iter().rposition(Chunk::starts_kernel).unwrap_or(0);
-        let after = self.chunks.partition_point(|chunk| chunk.offset <= edit.span.end);
         let gap = self.chunks[after..].iter().take_while(|chunk| !chunk.starts_kernel()).count();
 
         let mut old: Vec<Chunk> = self.chunks.drain(first..after + gap).collect();
@@ -86,11 +84,7 @@ impl SourceFile {
     /// Evaluates the file's constants, and marks the kernels whose constants changed.
     fn check_file_level(&mut self) {
         let outside = Names::default();
-        let mut level = FileLevel {
-            scope: Scope::new(&outside),
-            kernels: FxHashSet::default(),
-            has_target: false,
-        };
+        let mut level = FileLevel::new(&outside, None);
         for Chunk { tree, file_problems, .. } in &mut self.chunks {
             *file_problems = level.check(tree);
         }
@@ -123,6 +117,12 @@ impl SourceFile {
             .iter()
             .flat_map(|chunk| chunk.allowances.iter().map(|it| it.shifted(chunk.offset)))
             .collect()
+    }
+
+    /// The positions of the chunks that `span` touches.
+    pub(super) fn chunks_touching(&self, span: Span) -> Range<usize> {
+        let first = self.chunks.partition_point(|chunk| chunk.end() < span.start);
+        first..self.chunks.partition_point(|chunk| chunk.offset <= span.end).max(first)
     }
 
     fn chunk_at(&self, offset: usize) -> Option<&Chunk> {
@@ -192,11 +192,11 @@ impl Chunk {
         }
     }
 
-    fn end(&self) -> usize {
+    pub(super) fn end(&self) -> usize {
         self.offset + self.text.len()
     }
 
-    fn starts_kernel(&self) -> bool {
+    pub(super) fn starts_kernel(&self) -> bool {
         chunks::starts_kernel(&self.text)
     }
 
@@ -204,61 +204,11 @@ impl Chunk {
         let lowered = self.lowered.insert(LoweredChunk::default());
         for statement in &self.tree.statements {
             if let StatementKind::Kernel(header) = &statement.kind {
-                let lowering = lower_kernel(&self.tree, statement, header, constants);
+                let lowering = lower_kernel(&self.tree, statement, header, constants, None);
                 lowered.kernels.extend(lowering.kernel.map(Arc::new));
                 lowered.problems.extend(lowering.problems);
                 lowered.dependencies.push(lowering.dependencies);
             }
         }
-    }
-}
-
-/// What the statements outside kernels have declared so far.
-struct FileLevel<'a> {
-    scope: Scope<'a>,
-    kernels: FxHashSet<&'a str>,
-    has_target: bool,
-}
-
-impl<'a> FileLevel<'a> {
-    fn check(&mut self, tree: &'a SyntaxTree) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        // A kernel that has lost its header is one fault, however many lines it has.
-        let mut is_astray = false;
-        for statement in &tree.statements {
-            let duplicate = |name: &Name, message: String| {
-                Err(Fault::New(Problem::new(ProblemCode::DuplicateName, name.span, message)))
-            };
-            let result = match &statement.kind {
-                StatementKind::Constant(definition) => {
-                    let constant = Evaluator { tree, scope: &self.scope }.definition(definition);
-                    self.scope.define_or_poison(&definition.name, constant)
-                }
-                StatementKind::Target(name) if std::mem::replace(&mut self.has_target, true) => {
-                    duplicate(name, "this file already has a `target`".into())
-                }
-                StatementKind::Target(_) => Ok(()),
-                StatementKind::Kernel(header) => match &header.name {
-                    Some(name) if !self.kernels.insert(&name.text) => {
-                        duplicate(name, format!("there is already a kernel named `{}`", name.text))
-                    }
-                    _ => Ok(()),
-                },
-                StatementKind::Broken(remnant) => {
-                    self.scope.excuse(remnant);
-                    Ok(())
-                }
-                _ if std::mem::replace(&mut is_astray, true) => Ok(()),
-                _ => {
-                    let message =
-                        "expected `kernel`, `const` or `target`; this belongs inside a kernel";
-                    Err(Fault::New(Problem::new(ProblemCode::Syntax, statement.span, message)))
-                }
-            };
-            if let Err(Fault::New(problem)) = result {
-                problems.push(problem);
-            }
-        }
-        problems
     }
 }

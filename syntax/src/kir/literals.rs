@@ -49,6 +49,19 @@ impl Constant {
         }))
     }
 
+    /// Its value as it would be written, without a suffix.
+    pub(super) fn spelling(&self) -> String {
+        match (self.number, self.ty) {
+            (Number::Integer(number), _) if self.is_bit_pattern => format!("{number:#x}"),
+            (Number::Integer(number), _) => number.to_string(),
+            (Number::Float(number), ty) => {
+                let ty = ty.filter(|ty| ty.is_float()).unwrap_or(Scalar::F64);
+                format_number(ty.encode_float(number), ty)
+            }
+            (Number::Bool(truth), _) => truth.to_string(),
+        }
+    }
+
     /// Whether a literal fits its own suffix. `128i8` passes, for a minus sign may come before it.
     pub(super) fn check_suffix(&self) -> Result<(), String> {
         match (self.ty, self.number) {

@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::literals::Constant;
+use super::lower::VALUE_WORDS;
+use super::survey::Recorder;
 use super::tree::{Name, Remnant};
 use crate::descriptor::{BindingId, ParameterId, ValueId, VariableId};
 use crate::{Problem, ProblemCode, Span, suggest};
@@ -92,11 +94,19 @@ pub(super) struct Scope<'a> {
     /// Each definition with the one it hid, so that a block's end can undo them.
     trail: Vec<(String, Option<Entity>)>,
     dependencies: RefCell<Dependencies>,
+    /// Present only while an editor's question is being answered.
+    pub recorder: Option<&'a mut Recorder>,
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(file: &'a Names) -> Self {
-        Self { file, local: Names::default(), trail: Vec::new(), dependencies: RefCell::default() }
+    pub(super) fn new(file: &'a Names, recorder: Option<&'a mut Recorder>) -> Self {
+        Self {
+            file,
+            local: Names::default(),
+            trail: Vec::new(),
+            dependencies: RefCell::default(),
+            recorder,
+        }
     }
 
     pub(super) fn get(&self, name: &str) -> Option<Entity> {
@@ -107,12 +117,25 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// Like [`Self::get`] where a value is wanted, and so a buffer hides no built-in.
+    pub(super) fn get_value(&self, name: &str) -> Option<Entity> {
+        self.get(name)
+            .filter(|it| !(matches!(it, Entity::Buffer(_)) && VALUE_WORDS.contains(&name)))
+    }
+
+    fn bind(&mut self, name: &Name, entity: Entity) {
+        let hidden = self.local.entities.insert(name.text.clone(), entity);
+        self.trail.push((name.text.clone(), hidden));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.bind(name, entity);
+        }
+    }
+
     /// A kernel's own name may hide a constant of the file, but not another of its own.
     pub(super) fn define(&mut self, name: &Name, entity: Entity) -> Lowered<()> {
         match self.local.get(&name.text) {
             None | Some(Entity::Poisoned) => {
-                let hidden = self.local.entities.insert(name.text.clone(), entity);
-                self.trail.push((name.text.clone(), hidden));
+                self.bind(name, entity);
                 Ok(())
             }
             Some(_) if entity == Entity::Poisoned => Ok(()),
@@ -147,8 +170,7 @@ impl<'a> Scope<'a> {
                 false => self.get(&name.text).is_none(),
             };
             if is_free {
-                self.local.entities.insert(name.text.clone(), Entity::Poisoned);
-                self.trail.push((name.text.clone(), None));
+                self.bind(name, Entity::Poisoned);
             }
         }
         self.local.unfinished.extend(remnant.unfinished.clone());
@@ -162,6 +184,9 @@ impl<'a> Scope<'a> {
     pub(super) fn unwind(&mut self, mark: Mark) {
         self.local.unfinished.truncate(mark.unfinished);
         for (name, hidden) in self.trail.drain(mark.definitions..).rev() {
+            if let Some(recorder) = &mut self.recorder {
+                recorder.unbind(&name);
+            }
             match hidden {
                 Some(entity) => self.local.entities.insert(name, entity),
                 None => self.local.entities.remove(&name),

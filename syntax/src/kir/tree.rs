@@ -36,6 +36,29 @@ pub(super) struct Statement {
     pub otherwise: Option<Block>,
 }
 
+impl Statement {
+    /// With its blocks.
+    pub(super) fn extent(&self) -> Span {
+        let mut last = self;
+        let mut end = self.span.end;
+        while let Some(block) = last.otherwise.as_ref().or(last.body.as_ref()) {
+            end = end.max(block.end);
+            match block.chained() {
+                Some(chained) if last.otherwise.is_some() => last = chained,
+                _ => break,
+            }
+        }
+        Span::new(self.span.start, end)
+    }
+}
+
+impl Block {
+    /// The `if` of an `else if`, which stands in a block that has no braces.
+    pub(super) fn chained(&self) -> Option<&Statement> {
+        self.statements.first().filter(|first| first.span.end == self.end)
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Block {
     pub statements: Vec<Statement>,

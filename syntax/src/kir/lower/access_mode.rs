@@ -2,7 +2,7 @@
 
 use crate::descriptor::{Binding, Space, Visibility};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::kir) enum Direction {
     Read,
     Write,

@@ -27,6 +27,15 @@ enum Special {
     Extension,
 }
 
+/// The spellings of the functions, the operators and the casts to scalars.
+pub(in crate::kir) const FUNCTIONS: [&[&str]; 5] = [
+    Special::VARIANTS,
+    UnaryOp::VARIANTS,
+    BinaryOp::VARIANTS,
+    SubgroupOp::VARIANTS,
+    Scalar::VARIANTS,
+];
+
 #[derive(Clone, Copy)]
 enum Function {
     Unary(UnaryOp),
@@ -95,14 +104,7 @@ impl Lowerer<'_> {
             if let Ok(mnemonic) = name.text.parse() {
                 return expected_form(mnemonic, name.span);
             }
-            let names = [
-                Special::VARIANTS,
-                UnaryOp::VARIANTS,
-                BinaryOp::VARIANTS,
-                SubgroupOp::VARIANTS,
-                Scalar::VARIANTS,
-            ];
-            let message = suggest::unknown("function", &name.text, names.concat());
+            let message = suggest::unknown("function", &name.text, FUNCTIONS.concat());
             return fault(ProblemCode::UnknownName, name.span, message);
         };
         if !function.arity().contains(&arguments.len()) {

@@ -16,7 +16,7 @@ use crate::{ProblemCode, Span, suggest};
 
 type AxisBuiltin = fn(Axis) -> Builtin;
 
-const AXIS_BUILTINS: [(&str, AxisBuiltin); 4] = [
+pub(in crate::kir) const AXIS_BUILTINS: [(&str, AxisBuiltin); 4] = [
     ("local_id", Builtin::LocalId),
     ("global_id", Builtin::GlobalId),
     ("group_id", Builtin::GroupId),
@@ -127,15 +127,10 @@ impl Lowerer<'_> {
         }
     }
 
-    /// What `name` stands for in an expression, where a buffer hides nothing.
+    /// What `name` stands for in an expression.
     fn entity(&self, name: &Name) -> Option<Entity> {
-        let declared = self.scope.get(&name.text);
-        match declared {
-            None | Some(Entity::Buffer(_)) => {
-                Constant::from_word(&name.text).map(Entity::Constant).or(declared)
-            }
-            _ => declared,
-        }
+        let declared = self.scope.get_value(&name.text);
+        declared.or_else(|| Constant::from_word(&name.text).map(Entity::Constant))
     }
 
     /// The value of a number or `const`, with any minus sign before it.

@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::constants::Evaluator;
 use super::scope::{Dependencies, Fault, Lowered, Names, Scope};
+use super::survey::{Recorder, Surroundings};
 use super::tree::{ExpressionId, KernelHeader, Statement, StatementKind, SyntaxTree};
 use crate::descriptor::{
     BindingId, BlockId, Dispatch, KernelDescriptor, Mystery, OpId, OpKind, Type, ValueId,
@@ -22,6 +23,8 @@ use crate::{Kernel, Problem, SourceMap, Span};
 
 pub(super) use access_mode::{Direction, why_forbidden};
 pub(super) use expressions::VALUE_WORDS;
+#[cfg(test)]
+pub(super) use {calls::FUNCTIONS, expressions::AXIS_BUILTINS};
 
 pub(super) struct Lowering {
     /// `None` when the header is too broken to say which threads run.
@@ -50,13 +53,13 @@ pub(super) fn lower_kernel(
     statement: &Statement,
     header: &KernelHeader,
     file: &Names,
+    recorder: Option<&mut Recorder>,
 ) -> Lowering {
-    let end = statement.body.as_ref().map_or(statement.span.end, |body| body.end);
-    let span = Span::new(statement.span.start, end);
+    let span = statement.extent();
     let name = header.name.as_ref();
     let mut lowerer = Lowerer {
         tree,
-        scope: Scope::new(file),
+        scope: Scope::new(file, recorder),
         descriptor: KernelDescriptor::new(
             name.map(|name| name.text.clone()).unwrap_or_default(),
             Dispatch { workgroup: [1; 3], grid: None },
@@ -73,6 +76,8 @@ pub(super) fn lower_kernel(
         exits: Vec::new(),
     };
 
+    let outside = lowerer.scope.mark();
+
     // Constants go first, so that the header can use them.
     let statements = statement.body.iter().flat_map(|body| &body.statements);
     let (constants, rest): (Vec<_>, Vec<_>) =
@@ -81,9 +86,14 @@ pub(super) fn lower_kernel(
             kind => matches!(kind, StatementKind::Constant(_)),
         });
     constants.into_iter().for_each(|statement| lowerer.statement(statement));
+    lowerer.record(statement);
     let dispatch = lowerer.dispatch(header);
     let dispatch = lowerer.report(dispatch);
     rest.into_iter().for_each(|statement| lowerer.statement(statement));
+    if let Some(recorder) = &mut lowerer.scope.recorder {
+        recorder.finish_kernel(&lowerer.descriptor, &lowerer.unchecked);
+        lowerer.scope.unwind(outside);
+    }
 
     let Lowerer { scope, mut descriptor, source_map, problems, has_errors, .. } = lowerer;
     let kernel = dispatch.map(|dispatch| {
@@ -94,6 +104,19 @@ pub(super) fn lower_kernel(
 }
 
 impl Lowerer<'_> {
+    /// Has all the names of a statement looked up for the recorder, since lowering would stop at
+    /// the first fault.
+    fn record(&mut self, statement: &Statement) {
+        let Some(recorder) = self.scope.recorder.take() else { return };
+        let surroundings = match self.block {
+            KernelDescriptor::ENTRY => Surroundings::Kernel,
+            _ if self.exits.is_empty() => Surroundings::Branch,
+            _ => Surroundings::Exitable,
+        };
+        recorder.visit(statement, surroundings, &self.scope, |label| self.labelled(label)?.label);
+        self.scope.recorder = Some(recorder);
+    }
+
     fn report<T>(&mut self, result: Lowered<T>) -> Option<T> {
         self.has_errors |= result.is_err();
         result

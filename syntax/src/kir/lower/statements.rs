@@ -11,7 +11,7 @@ use crate::{ProblemCode, Span, suggest};
 /// An enclosing statement that `break` or `continue` can leave.
 pub(super) struct Exit<'a> {
     op: OpId,
-    label: Option<&'a str>,
+    pub label: Option<&'a Name>,
     kind: ExitKind,
 }
 
@@ -25,6 +25,7 @@ enum ExitKind {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statement(&mut self, statement: &'a Statement) {
+        self.record(statement);
         self.source_map.statements.push(statement.span);
         let result = self.try_statement(statement);
         self.report(result);
@@ -224,8 +225,7 @@ impl<'a> Lowerer<'a> {
         statement: &'a Statement,
         prologue: impl FnOnce(&mut Self),
     ) {
-        let label = statement.label.as_ref().map(|label| label.text.as_str());
-        self.exits.push(Exit { op, label, kind });
+        self.exits.push(Exit { op, label: statement.label.as_ref(), kind });
         self.fill(body, statement.body.as_ref(), prologue);
         self.exits.pop();
     }
@@ -234,8 +234,7 @@ impl<'a> Lowerer<'a> {
     fn broken_block(&mut self, statement: &'a Statement, remnant: &Remnant) {
         let body = self.new_block();
         let op = self.emit(OpKind::Block { region: None, body }, &[], statement.span);
-        let label = statement.label.as_ref().map(|label| label.text.as_str());
-        self.exits.push(Exit { op, label, kind: ExitKind::Broken });
+        self.exits.push(Exit { op, label: statement.label.as_ref(), kind: ExitKind::Broken });
         self.fill(body, None, |this| {
             this.forget(remnant);
             let condition = this.error_value(Type::BOOL, statement.span);
@@ -289,16 +288,20 @@ impl<'a> Lowerer<'a> {
         Ok((self.emit(OpKind::For { start, end, step, body }, &[ty], span), body))
     }
 
+    pub(super) fn labelled(&self, label: &str) -> Option<&Exit<'a>> {
+        self.exits.iter().rfind(|exit| exit.label.is_some_and(|it| it.text == label))
+    }
+
     fn leave(&mut self, label: Option<&Name>, continues: bool, span: Span) -> Lowered<()> {
         let innermost = |kind| self.exits.iter().rfind(|exit| exit.kind == kind);
         let exit = match label {
-            Some(label) => self.exits.iter().rfind(|exit| exit.label == Some(&label.text)),
+            Some(label) => self.labelled(&label.text),
             None => innermost(ExitKind::Loop),
         };
         let exit = exit.or(innermost(ExitKind::Broken));
         let kind = match (exit, label) {
             (None, Some(label)) => {
-                let labels = self.exits.iter().filter_map(|exit| exit.label);
+                let labels = self.exits.iter().filter_map(|exit| Some(exit.label?.text.as_str()));
                 let message = suggest::unknown("label", &label.text, labels);
                 return fault(ProblemCode::UnknownName, label.span, message);
             }

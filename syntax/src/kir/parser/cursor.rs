@@ -1,5 +1,6 @@
 //! Steps through the tokens of one line.
 
+use super::{Role, Roles};
 use crate::kir::lexer::{Token, TokenKind};
 use crate::kir::literals::unquote;
 use crate::kir::tree::{Name, SyntaxTree};
@@ -12,11 +13,25 @@ pub(super) struct Cursor<'a> {
     pub tokens: &'a [Token],
     pub position: usize,
     pub tree: &'a mut SyntaxTree,
+    roles: Option<&'a mut Roles>,
 }
 
 impl<'a> Cursor<'a> {
-    pub(super) fn new(text: &'a str, tokens: &'a [Token], tree: &'a mut SyntaxTree) -> Self {
-        Self { text, tokens, position: 0, tree }
+    pub(super) fn new(
+        text: &'a str,
+        tokens: &'a [Token],
+        tree: &'a mut SyntaxTree,
+        roles: Option<&'a mut Roles>,
+    ) -> Self {
+        Self { text, tokens, position: 0, tree, roles }
+    }
+
+    /// Notes what the current token is about to be taken for.
+    pub(super) fn role(&mut self, role: Role) -> &mut Self {
+        if let (Some(roles), Some(token)) = (&mut self.roles, self.tokens.get(self.position)) {
+            roles.insert(token.span.start, role);
+        }
+        self
     }
 
     pub(super) fn kind(&self, ahead: usize) -> Option<TokenKind> {
@@ -60,7 +75,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
-        self.text() == word && self.eat(TokenKind::Word)
+        self.text() == word && self.role(Role::Keyword).eat(TokenKind::Word)
     }
 
     pub(super) fn expect(&mut self, kind: TokenKind, expected: &str) -> Checked<()> {

@@ -1,5 +1,6 @@
 //! The lines that declare something. Each function starts behind the keyword.
 
+use super::Role;
 use super::cursor::Cursor;
 use crate::descriptor::Space;
 use crate::kir::lexer::TokenKind;
@@ -9,8 +10,9 @@ use crate::kir::tree::{
 use crate::problem::Checked;
 use crate::suggest;
 
-const BARE_ATTRIBUTES: [&str; 5] = ["read", "write", "read_write", "clamped", "unchecked"];
-const VALUED_ATTRIBUTES: [&str; 4] = ["align", "slot", "named", "vyre_type"];
+pub(in crate::kir) const BARE_ATTRIBUTES: [&str; 5] =
+    ["read", "write", "read_write", "clamped", "unchecked"];
+pub(in crate::kir) const VALUED_ATTRIBUTES: [&str; 4] = ["align", "slot", "named", "vyre_type"];
 
 impl Cursor<'_> {
     /// Fills `header` as it goes, so that a kernel with a broken header keeps what came before.
@@ -21,9 +23,9 @@ impl Cursor<'_> {
         if is_unnamed {
             slip = Some(self.error("expected the kernel's name before `workgroup`"));
         } else if self.at(TokenKind::QuotedName) {
-            header.name = Some(self.quoted()?);
+            header.name = Some(self.role(Role::Definition).quoted()?);
         } else {
-            header.name = Some(self.word("the kernel's name")?);
+            header.name = Some(self.role(Role::Definition).word("the kernel's name")?);
         }
         if !self.eat_word("workgroup") {
             let problem = self.expected("`workgroup(...)`");
@@ -60,16 +62,17 @@ impl Cursor<'_> {
     }
 
     pub(super) fn definition(&mut self) -> Checked<Definition> {
-        let name = self.name("a name")?;
-        let ty = self.eat(TokenKind::Colon).then(|| self.word("a type")).transpose()?;
+        let name = self.role(Role::Definition).name("a name")?;
+        let ty =
+            self.eat(TokenKind::Colon).then(|| self.role(Role::Type).word("a type")).transpose()?;
         self.expect(TokenKind::Equals, "`=` and a value")?;
         Ok(Definition { name, ty, value: self.expression()? })
     }
 
     pub(super) fn parameter(&mut self) -> Checked<ParameterDeclaration> {
-        let name = self.name("the parameter's name")?;
+        let name = self.role(Role::Definition).name("the parameter's name")?;
         self.expect(TokenKind::Colon, "`:` and a type")?;
-        let ty = self.word("a type")?;
+        let ty = self.role(Role::Type).word("a type")?;
         let multiple_of = self.eat_word("multiple_of").then(|| self.expression()).transpose()?;
         let value = self.eat(TokenKind::Equals).then(|| self.expression()).transpose()?;
         match self.text() {
@@ -82,9 +85,9 @@ impl Cursor<'_> {
     }
 
     pub(super) fn buffer(&mut self, space: Space) -> Checked<BufferDeclaration> {
-        let name = self.name("the buffer's name")?;
+        let name = self.role(Role::Definition).name("the buffer's name")?;
         self.expect(TokenKind::Colon, "`:` and a type")?;
-        let ty = self.word("a type")?;
+        let ty = self.role(Role::Type).word("a type")?;
         self.expect(TokenKind::OpenBracket, "an extent such as `[32]` or `[]`")?;
         let rows = (!self.at(TokenKind::CloseBracket)).then(|| self.expression()).transpose()?;
         self.expect(TokenKind::CloseBracket, "`]`")?;
@@ -98,7 +101,7 @@ impl Cursor<'_> {
         }
         let mut attributes = Vec::new();
         while self.at(TokenKind::Word) {
-            let word = self.text();
+            let word = self.role(Role::Attribute).text();
             let takes_value = VALUED_ATTRIBUTES.contains(&word);
             if !takes_value && !BARE_ATTRIBUTES.contains(&word) {
                 let choices = [&BARE_ATTRIBUTES[..], &VALUED_ATTRIBUTES].concat();

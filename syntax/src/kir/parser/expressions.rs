@@ -1,5 +1,6 @@
 //! Expressions, by precedence climbing.
 
+use super::Role;
 use super::cursor::Cursor;
 use crate::descriptor::{BinaryOp, UnaryOp};
 use crate::kir::lexer::TokenKind;
@@ -26,7 +27,7 @@ impl Cursor<'_> {
                 return Err(self.error("comparisons cannot be chained; join them with `&&`"));
             }
             after_comparison = op.is_comparison();
-            self.position += 1;
+            self.role(Role::Infix).position += 1;
             let (right, right_height) = self.binary(binding + 1, depth + 1)?;
             height = height.max(right_height) + 1;
             self.check_depth(depth + height)?;
@@ -45,7 +46,7 @@ impl Cursor<'_> {
 
     fn operand(&mut self, depth: usize) -> Checked<Measured> {
         self.check_depth(depth)?;
-        let start = self.span();
+        let start = self.role(Role::Operand).span();
         let mut height = 0;
         let mut child = |cursor: &mut Self, least: u8| -> Checked<ExpressionId> {
             let (child, child_height) = cursor.binary(least, depth + 1)?;

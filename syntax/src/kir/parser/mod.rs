@@ -10,10 +10,37 @@ mod expressions;
 mod recovery;
 mod statements;
 
+use rustc_hash::FxHashMap;
+
 use super::lexer::{Token, TokenKind, tokenize};
 use super::tree::{Statement, SyntaxTree};
 use crate::Span;
 use cursor::Cursor;
+#[cfg(test)]
+pub(super) use {
+    declarations::{BARE_ATTRIBUTES, VALUED_ATTRIBUTES},
+    statements::{BLOCK_KEYWORDS, LINE_KEYWORDS},
+};
+
+/// What the parser took a token for, or wanted in its place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Keyword,
+    Mnemonic,
+    Modifier,
+    Attribute,
+    Type,
+    Target,
+    Definition,
+    /// The name before a plain `=`.
+    Assignee,
+    /// The first token of an operand, which may be a prefix operator.
+    Operand,
+    Infix,
+}
+
+/// By the token's offset. The tokens behind a line's error have none.
+pub(super) type Roles = FxHashMap<usize, Role>;
 
 /// A part of a line.
 struct Piece {
@@ -43,6 +70,16 @@ enum Opening {
 }
 
 pub(super) fn parse(text: &str) -> SyntaxTree {
+    parse_noting(text, None)
+}
+
+/// Roles are found only on request, since following an edit has no use for them.
+pub(super) fn parse_with_roles(text: &str) -> (SyntaxTree, Roles) {
+    let mut roles = Roles::default();
+    (parse_noting(text, Some(&mut roles)), roles)
+}
+
+fn parse_noting(text: &str, mut roles: Option<&mut Roles>) -> SyntaxTree {
     let tokens: Vec<Token> = tokenize(text).collect();
     let mut tree = SyntaxTree::default();
     let mut pieces = Vec::new();
@@ -53,7 +90,7 @@ pub(super) fn parse(text: &str) -> SyntaxTree {
         if let Some(first) = significant.first() {
             let indent = indentation(&text[line[0].span.start..first.span.start]);
             let first_piece = pieces.len();
-            Cursor::new(text, &significant, &mut tree).line(&mut pieces);
+            Cursor::new(text, &significant, &mut tree, roles.as_deref_mut()).line(&mut pieces);
             if let Some(piece) = pieces.get_mut(first_piece) {
                 piece.indent = Some(indent);
             }

@@ -3,7 +3,7 @@
 use strum::VariantNames;
 
 use super::cursor::Cursor;
-use super::{Opening, Piece, PieceKind};
+use super::{Opening, Piece, PieceKind, Role};
 use crate::kir::lexer::TokenKind;
 use crate::kir::tree::{
     Instruction, KernelHeader, Mnemonic, Name, Remnant, Statement, StatementKind,
@@ -11,9 +11,9 @@ use crate::kir::tree::{
 use crate::problem::Checked;
 use crate::{Problem, suggest};
 
-pub(super) const BLOCK_KEYWORDS: [&str; 8] =
+pub(in crate::kir) const BLOCK_KEYWORDS: [&str; 8] =
     ["kernel", "if", "else", "for", "while", "loop", "block", "region"];
-const LINE_KEYWORDS: [&str; 11] = [
+pub(in crate::kir) const LINE_KEYWORDS: [&str; 11] = [
     "target", "const", "param", "var", "global", "constant", "shared", "uniform", "scratch",
     "break", "continue",
 ];
@@ -88,7 +88,7 @@ impl Cursor<'_> {
 
     fn statement(&mut self, statement: &mut Statement) -> Checked<Opening> {
         if self.at(TokenKind::Label) {
-            statement.label = Some(self.take());
+            statement.label = Some(self.role(Role::Definition).take());
             self.expect(TokenKind::Colon, "`:`")?;
             if !matches!(self.text(), "for" | "while" | "loop" | "block" | "region") {
                 return Err(self.expected("a loop or a block after the label"));
@@ -97,7 +97,7 @@ impl Cursor<'_> {
         let is_assignment = self.kind(1) == Some(TokenKind::Equals);
         if !is_assignment && self.at_kernel() {
             let misspelt = (self.text() != "kernel").then(|| self.unknown_statement());
-            self.position += 1;
+            self.role(Role::Keyword).position += 1;
             let mut header = KernelHeader::default();
             let parsed = self.kernel_header(&mut header);
             statement.kind = StatementKind::Kernel(header);
@@ -129,7 +129,7 @@ impl Cursor<'_> {
             }
             StatementKind::If(condition)
         } else if self.eat_word("for") {
-            let counter = self.value_name()?;
+            let counter = self.role(Role::Definition).value_name()?;
             if !self.eat_word("in") {
                 return Err(self.expected("`in`"));
             }
@@ -162,7 +162,7 @@ impl Cursor<'_> {
             return self.value_statement();
         }
         if is_assignment {
-            let name = self.name("a statement")?;
+            let name = self.role(Role::Assignee).name("a statement")?;
             self.position += 1;
             return Ok(StatementKind::Assignment(name, self.expression()?));
         }
@@ -173,12 +173,14 @@ impl Cursor<'_> {
         if !LINE_KEYWORDS.contains(&keyword) {
             return Err(self.unknown_statement());
         }
-        self.position += 1;
+        self.role(Role::Keyword).position += 1;
         if let Ok(space) = keyword.parse() {
             return self.buffer(space).map(StatementKind::Buffer);
         }
         match keyword {
-            "target" => self.word("a target such as `sm_80`").map(StatementKind::Target),
+            "target" => {
+                self.role(Role::Target).word("a target such as `sm_80`").map(StatementKind::Target)
+            }
             "const" => self.definition().map(StatementKind::Constant),
             "var" => self.definition().map(StatementKind::Variable),
             "param" => self.parameter().map(StatementKind::Parameter),
@@ -211,9 +213,9 @@ impl Cursor<'_> {
 
     /// `%name = expression` or `%a, %b = instruction`.
     fn value_statement(&mut self) -> Checked<StatementKind> {
-        let mut results = vec![self.value_name()?];
+        let mut results = vec![self.role(Role::Definition).value_name()?];
         while self.eat(TokenKind::Comma) {
-            results.push(self.value_name()?);
+            results.push(self.role(Role::Definition).value_name()?);
         }
         self.expect(TokenKind::Equals, "`=`")?;
         // An expression never has a word followed directly by another operand.
@@ -243,10 +245,10 @@ impl Cursor<'_> {
     }
 
     fn instruction(&mut self, mnemonic: Mnemonic, results: Vec<Name>) -> Checked<StatementKind> {
-        let start = self.take().span;
+        let start = self.role(Role::Mnemonic).take().span;
         let mut modifiers = Vec::new();
         while self.eat(TokenKind::Dot) {
-            modifiers.push(self.word("a modifier")?);
+            modifiers.push(self.role(Role::Modifier).word("a modifier")?);
         }
         let span = self.span_from(start);
         let mut operands = Vec::new();
