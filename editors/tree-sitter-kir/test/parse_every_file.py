@@ -15,8 +15,12 @@ TIMEOUT_SECONDS = 120
 
 def find_files(root):
     for folder, folders, names in os.walk(root):
-        folders[:] = [it for it in folders if it not in SKIPPED_FOLDERS and not it.startswith(".")]
-        yield from (Path(folder, name).resolve() for name in names if name.endswith(".kir"))
+        folders[:] = [
+            it for it in folders if it not in SKIPPED_FOLDERS and not it.startswith(".")
+        ]
+        yield from (
+            Path(folder, name).resolve() for name in names if name.endswith(".kir")
+        )
 
 
 def run(*command):
@@ -26,13 +30,15 @@ def run(*command):
 
 
 def has_syntax_error(path):
-    (report,) = json.loads(run("warpsight", "check", "--format", "json", path).stdout)["files"]
+    checked = run("warpsight", "check", "--format", "json", path)
+    (report,) = json.loads(checked.stdout)["files"]
     return any(diagnostic["code"] == "syntax" for diagnostic in report["diagnostics"])
 
 
 def complaint(path):
     parsed = run("tree-sitter", "parse", path)
-    if parsed.returncode not in (0, 1) or not parsed.stdout.startswith(("(source_file", "(ERROR")):
+    has_tree = parsed.stdout.startswith(("(source_file", "(ERROR"))
+    if parsed.returncode not in (0, 1) or not has_tree:
         return f"{path} gives no tree: {parsed.stderr}"
     # The status is 1 for a tree with an ERROR or MISSING node, which the last line names.
     if parsed.returncode == 1 and not has_syntax_error(path):
