@@ -1,0 +1,53 @@
+local M = {}
+
+local TIMEOUT_MILLISECONDS = 60000
+
+--- What the plugin has told the user, newest last.
+M.notices = {}
+vim.notify = function(message)
+  table.insert(M.notices, message)
+end
+
+function M.test(name, body)
+  body()
+  io.stdout:write("ok: ", name, "\n")
+end
+
+function M.equal(actual, expected)
+  if not vim.deep_equal(actual, expected) then
+    error(("expected %s, found %s"):format(vim.inspect(expected), vim.inspect(actual)), 2)
+  end
+end
+
+--- Waits until the text that `read` returns matches a Lua pattern, and returns the text.
+function M.await(read, pattern)
+  local text
+  local function matches()
+    text = read()
+    return text:find(pattern) ~= nil
+  end
+  if not vim.wait(TIMEOUT_MILLISECONDS, matches, 20) then
+    error(("expected %q, found %q"):format(pattern, text), 2)
+  end
+  return text
+end
+
+function M.text(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer or 0, 0, -1, true), "\n")
+end
+
+--- Puts the cursor where `text` first occurs.
+function M.go_to(text)
+  vim.fn.cursor(1, 1)
+  assert(vim.fn.search("\\V" .. text, "cW") > 0, text .. " is not in the buffer")
+end
+
+--- The tree-sitter capture that decides the colour of `text`.
+function M.colour(text)
+  M.go_to(text)
+  vim.treesitter.get_parser():parse(true)
+  local captures = vim.treesitter.get_captures_at_cursor()
+  return captures[#captures]
+end
+
+return M
