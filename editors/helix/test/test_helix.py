@@ -1,0 +1,135 @@
+"""Installs the set-up in an empty home folder, then uses Helix as a person would."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from terminal import Terminal
+
+HELIX = Path(__file__).resolve().parents[1]
+REPOSITORY = HELIX.parents[1]
+
+CONFIGURATION = """
+theme = "scopes"
+[editor]
+true-color = true
+lsp.display-inlay-hints = true
+"""
+
+# Text in every_form.kir, and the scope that should colour its start.
+SCOPES = {
+    "kernel": "keyword.function",
+    "every_form workgroup": "function",
+    "shared tile": "keyword.storage.modifier",
+    "1024": "constant.numeric",
+    '\\"Handle': "constant.character.escape",
+    "true": "constant.builtin.boolean",
+    "%bits": "variable",
+    "% subgroup_size": "operator",
+    "lane_id": "variable.builtin",
+    "sqrt(": "function.builtin",
+    "f32x4(": "type.builtin",
+    "words[%t": "variable.other.member",
+    "scale, 0.002": "variable.parameter",
+    "data))": "variable.other.member",
+}
+COLOURS = {
+    scope: f"#0000{index:02x}" for index, scope in enumerate(sorted({*SCOPES.values()}))
+}
+
+OTHER_LANGUAGE = '[[language]]\nname = "rust"\nauto-format = false'
+SELECT_CONFLICT = "/load tile\r;"
+
+
+class HelixTest(unittest.TestCase):
+    def setUp(self):
+        self.home = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.home)
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if name != "NO_COLOR"},
+            **{
+                f"XDG_{kind}_HOME": str(self.home)
+                for kind in ("CONFIG", "CACHE", "DATA")
+            },
+            "TERM": "xterm-256color",
+        }
+        self.languages = self.home / "helix/languages.toml"
+        (self.home / "helix/themes").mkdir(parents=True)
+        (self.home / "helix/config.toml").write_text(CONFIGURATION)
+        theme = {**COLOURS, "ui.selection": "#ffffff"}
+        (self.home / "helix/themes/scopes.toml").write_text(
+            "".join(f'"{scope}" = "{colour}"\n' for scope, colour in theme.items())
+        )
+        self.languages.write_text(OTHER_LANGUAGE)
+        self.install()
+
+    def install(self):
+        subprocess.run(
+            [HELIX / "install"],
+            env=self.environment,
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+
+    def open(self, path):
+        file = Path(shutil.copy(REPOSITORY / path, self.home))
+        helix = Terminal(["hx", file.name], self.home, self.environment)
+        self.addCleanup(helix.close)
+        helix.wait_for("kernel")
+        return helix
+
+    def open_at_conflict(self):
+        helix = self.open("examples/transpose.kir")
+        helix.press(SELECT_CONFLICT)
+        return helix
+
+    def test_installing_keeps_other_languages_and_can_be_repeated(self):
+        self.install()
+        ours = (HELIX / "languages.toml").read_text()
+        self.assertEqual(self.languages.read_text(), f"{OTHER_LANGUAGE}\n{ours}")
+
+    def test_colours(self):
+        helix = self.open("syntax/tests/fixtures/every_form.kir")
+        # The cursor hides the colour under it.
+        helix.press("j")
+        for text, scope in SCOPES.items():
+            helix.wait_until(
+                lambda text=text, scope=scope: helix.colour(text) == COLOURS[scope],
+                f"{text!r} coloured as {scope}",
+            )
+
+    def test_diagnostic_hover_hint_and_fix(self):
+        helix = self.open_at_conflict()
+        helix.wait_for("32-way bank conflict")
+        helix.press(" k")
+        helix.wait_for("#" * 32)
+        helix.wait_for("load tile[%x][%y + %j] 32-way")
+        helix.press(" a")
+        helix.wait_for("Pad rows of `tile`")
+        helix.press("\r")
+        helix.wait_for("shared tile: f32[TILE][TILE + 1]")
+        helix.wait_until(lambda: not helix.shows("bank conflict:"), "no diagnostic")
+
+    def test_setting(self):
+        with self.languages.open("a") as languages:
+            languages.write("\n[language-server.warpsight.config]\nbanks = 16\n")
+        self.open_at_conflict().wait_for("16-way bank conflict")
+
+    def test_a_new_line_is_indented_for_its_block(self):
+        helix = self.open("examples/transpose.kir")
+        helix.press("/step 8\ro%added = 1")
+        helix.wait_for("%added = 1")
+        loop, added = (
+            next(line.index(text) for line in helix.lines() if text in line)
+            for text in ("for %j", "%added")
+        )
+        self.assertEqual(added, loop + 2)
+
+    def test_a_kernel_is_a_function_object(self):
+        helix = self.open_at_conflict()
+        helix.press("mafd")
+        helix.wait_until(lambda: not helix.shows("workgroup"), "no kernel")
+        helix.wait_for("const TILE")
