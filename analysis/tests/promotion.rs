@@ -374,3 +374,22 @@ fn the_most_valuable_tile_gets_the_budget() {
         assert_eq!(["few", "many"].map(is_suggested), staged, "{budget}");
     }
 }
+
+#[test]
+fn a_load_of_narrower_parts_is_as_wide_as_its_bytes() {
+    let text = "\
+kernel blur workgroup(64) grid(3) {
+  global src: u32[] read
+  global dst: u32[] write
+  %x = global_id.x
+  if %x >= 190 {
+    return
+  }
+  %a, %b, %c, %d = load.v4.u8 src[max(%x, 1) - 1]
+  %e, %f, %g, %h = load.v4.u8 src[%x]
+  %i, %j, %k, %l = load.v4.u8 src[min(%x + 1, 189)]
+  store dst[%x], u32(%a) + u32(%f) + u32(%l)
+}
+";
+    check(text, "src", |_| 190, &[0]);
+}

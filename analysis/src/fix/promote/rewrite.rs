@@ -133,7 +133,10 @@ fn loads_stay_within(staged: &Draft<'_>, id: BindingId, tile: &Tile) -> bool {
     let mut prover = Prover::new(&staged.launched(), staged.target, Default::default());
     staged.descriptor().ops.iter_enumerated().all(|(op, load)| match &load.kind {
         OpKind::Load(access) if access.binding == id => {
-            let starts = [tile.rows, tile.columns + 1 - u64::from(access.count)];
+            let Some(width) = access.elements(staged.descriptor().bindings[id].element) else {
+                return false;
+            };
+            let starts = [tile.rows, (tile.columns + 1).saturating_sub(width.into())];
             let mut limits = starts[2 - access.subscripts.len()..].iter().enumerate();
             limits.all(|(position, &limit)| {
                 prover.never(op, |terms, site| {
