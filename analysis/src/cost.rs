@@ -129,15 +129,32 @@ impl Model {
     /// The deepest pile-up in a request to shared memory.
     pub(crate) fn collision(&self, request: &Request) -> Option<Collision> {
         let Rule::Banks { service, shares_words } = self.rule else { return None };
-        let collisions = self.served_groups(service, request).into_iter().map(|group| {
-            let (bank, depth) = self.deepest(service, shares_words, request, group);
-            let lanes = filter(group, |lane| {
-                let words = self.units(request, 1 << lane, WORD_BYTES, false);
-                words.iter().any(|&word| bank_of(word, service.banks) == bank as usize)
-            });
-            Collision { bank, lanes, depth }
+        let (group, _) = self.costliest_group(request)?;
+        let (bank, depth) = self.deepest(service, shares_words, request, group);
+        let lanes = filter(group, |lane| {
+            self.banks(service, request, 1 << lane, false).any(|it| it == bank as usize)
         });
-        collisions.rev().max_by_key(|collision| collision.depth).filter(|it| it.depth > 1)
+        (depth > 1).then_some(Collision { bank, lanes, depth })
+    }
+
+    /// The bank of each word that `lanes` touch.
+    pub(crate) fn banks(
+        &self,
+        service: Service,
+        request: &Request,
+        lanes: Mask,
+        distinct: bool,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let words = self.units(request, lanes, WORD_BYTES, distinct);
+        words.into_iter().map(move |word| bank_of(word, service.banks))
+    }
+
+    /// The first of the lane groups that cost the most, and how many groups there are.
+    pub(crate) fn costliest_group(&self, request: &Request) -> Option<(Mask, usize)> {
+        let Rule::Banks { service, shares_words } = self.rule else { return None };
+        let groups = self.served_groups(service, request);
+        let depth = |group: &Mask| self.deepest(service, shares_words, request, *group).1;
+        Some((groups.iter().copied().rev().max_by_key(depth)?, groups.len()))
     }
 
     /// Whether two lanes touch one 4-byte word.
@@ -191,8 +208,7 @@ impl Model {
     ) -> (u32, u32) {
         let mut depths = [0u16; Target::MAX_BANKS as usize];
         let mut deepest = (0, 0);
-        for word in self.units(request, group, WORD_BYTES, shares_words) {
-            let bank = bank_of(word, service.banks);
+        for bank in self.banks(service, request, group, shares_words) {
             depths[bank] += 1;
             if u32::from(depths[bank]) > deepest.1 {
                 deepest = (bank as u32, depths[bank].into());
@@ -202,7 +218,7 @@ impl Model {
     }
 
     /// The aligned units that `lanes` touch. `unit` is a power of two.
-    fn units(&self, request: &Request, lanes: Mask, unit: i64, distinct: bool) -> Units {
+    pub(crate) fn units(&self, request: &Request, lanes: Mask, unit: i64, distinct: bool) -> Units {
         let shift = unit.trailing_zeros();
         let mut units = Units::new();
         for lane in lanes_of(lanes) {

@@ -10,8 +10,8 @@ mod cost;
 mod document;
 mod engine;
 mod fix;
-
 mod mask;
+mod picture;
 mod settings;
 mod target;
 mod wording;
@@ -21,8 +21,8 @@ pub use audit::{
     Severity, Totals, Unit, Witness, audit,
 };
 pub use cost::Cost;
-pub use document::{AuditedKernel, Diagnostic, Document, Format, Hover};
+pub use document::{AuditedKernel, Description, Diagnostic, Document, Format, Hover, Label};
 pub use fix::{Fix, FixKind};
-
-pub use settings::Settings;
+pub use picture::{Bank, Banks, Picture, Sector, Sectors};
+pub use settings::{Defaults, Launch, Settings};
 pub use target::Target;

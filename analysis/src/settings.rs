@@ -1,12 +1,14 @@
-//! What the user says about a launch from outside the file. Each setting beats the file's own.
+//! What the user says from outside the file.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use warpsight_syntax::descriptor::{KernelDescriptor, Parameter, ParameterId, Scalar};
 
-use crate::Target;
 use crate::wording::code;
+use crate::{Code, Severity, Target};
 
+/// The target and the facts of the launch beat the file's own. Those in `defaults` yield to it.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
@@ -20,12 +22,38 @@ pub struct Settings {
     pub parameters: Vec<(String, String)>,
     /// The bytes of shared memory that a kernel may have after promotion. The default is 48 KiB.
     pub shared_budget: Option<u64>,
+    /// `None` turns a rule off. The last for a code counts.
+    pub severities: Vec<(Code, Option<Severity>)>,
+    pub defaults: Defaults,
+}
+
+/// What holds where the file says nothing.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Defaults {
+    pub target: Option<Target>,
+    /// By the kernel's name.
+    pub launches: BTreeMap<String, Launch>,
+}
+
+/// Facts about one kernel's launch, in the form that [`Settings`] has them.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Launch {
+    pub workgroup: Option<[u32; 3]>,
+    pub grid: Option<[u32; 3]>,
+    pub parameters: Vec<(String, String)>,
 }
 
 impl Settings {
     pub(crate) fn budget(&self, target: Target) -> u64 {
         const DEFAULT_BUDGET: u64 = 48 << 10;
         self.shared_budget.unwrap_or(DEFAULT_BUDGET).min(target.max_shared_bytes)
+    }
+
+    /// `None` if the rule is turned off.
+    pub(crate) fn severity(&self, code: Code) -> Option<Severity> {
+        self.severities.iter().rfind(|it| it.0 == code).map_or(Some(code.severity()), |it| it.1)
     }
 
     /// The descriptor as it is launched, and why any parameter could not take its value.
@@ -38,12 +66,16 @@ impl Settings {
         if let Some(workgroup) = self.workgroup {
             launched.to_mut().dispatch.workgroup = workgroup;
         }
-        if self.grid.is_some() {
-            launched.to_mut().dispatch.grid = self.grid;
+        let defaults = self.defaults.launches.get(&descriptor.name);
+        let grid = self.grid.or(descriptor.dispatch.grid).or(defaults.and_then(|it| it.grid));
+        if grid != descriptor.dispatch.grid {
+            launched.to_mut().dispatch.grid = grid;
         }
         for (id, parameter) in descriptor.parameters.iter_enumerated() {
-            let Some((_, text)) = self.parameters.iter().rfind(|(name, _)| *name == parameter.name)
-            else {
+            let defaults = defaults.filter(|_| parameter.value.is_none());
+            let mut given =
+                defaults.into_iter().flat_map(|it| &it.parameters).chain(&self.parameters);
+            let Some((_, text)) = given.rfind(|(name, _)| *name == parameter.name) else {
                 continue;
             };
             match parse_value(parameter, text) {

@@ -37,6 +37,7 @@ type Services = [Service; 4];
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Target {
     name: &'static str,
+    description: &'static str,
     pub(crate) warp_size: u32,
     /// The unit of global-memory traffic.
     pub(crate) sector_bytes: u32,
@@ -93,7 +94,7 @@ const UNSURE_RUNS: Services =
     [runs(32, 32).unsure(), runs(16, 32).unsure(), runs(8, 32).unsure(), runs(8, 32).unsure()];
 
 const fn nvidia(
-    name: &'static str,
+    (name, description): (&'static str, &'static str),
     version: u32,
     max_shared_kib: u64,
     warps: u32,
@@ -106,6 +107,7 @@ const fn nvidia(
     let quarter = runs(8, 32).established(wide_is_measured);
     Target {
         name,
+        description,
         warp_size: 32,
         sector_bytes: 32,
         default_shared_bytes: 48 * KIB,
@@ -118,7 +120,7 @@ const fn nvidia(
 }
 
 const fn amd(
-    name: &'static str,
+    (name, description): (&'static str, &'static str),
     warp_size: u32,
     line_bytes: u32,
     shared_kib: u64,
@@ -127,6 +129,7 @@ const fn amd(
 ) -> Target {
     Target {
         name,
+        description,
         warp_size,
         sector_bytes: line_bytes,
         default_shared_bytes: shared_kib * KIB,
@@ -138,33 +141,33 @@ const fn amd(
     }
 }
 
-const DEFAULT: Target = nvidia("sm_80", 80, 163, 64, 32);
+const DEFAULT: Target = nvidia(("sm_80", "NVIDIA Ampere: A100"), 80, 163, 64, 32);
 
 // NVIDIA: version, KiB of shared memory, warps and groups on a multiprocessor.
 // AMD: warp size, line bytes, KiB of shared memory, reads and writes.
 #[rustfmt::skip]
 const TARGETS: [Target; 13] = [
-    nvidia("sm_70", 70, 96, 64, 32),
-    nvidia("sm_75", 75, 64, 32, 16),
+    nvidia(("sm_70", "NVIDIA Volta: V100"), 70, 96, 64, 32),
+    nvidia(("sm_75", "NVIDIA Turing: T4, RTX 20"), 75, 64, 32, 16),
     DEFAULT,
-    nvidia("sm_86", 86, 99, 48, 16),
-    nvidia("sm_89", 89, 99, 48, 24),
-    nvidia("sm_90", 90, 227, 64, 32),
-    nvidia("sm_100", 100, 227, 64, 32),
-    nvidia("sm_120", 120, 99, 48, 24),
-    amd("gfx90a", 64, 64, 64,
+    nvidia(("sm_86", "NVIDIA Ampere: A10, RTX 30"), 86, 99, 48, 16),
+    nvidia(("sm_89", "NVIDIA Ada: L4, RTX 40"), 89, 99, 48, 24),
+    nvidia(("sm_90", "NVIDIA Hopper: H100"), 90, 227, 64, 32),
+    nvidia(("sm_100", "NVIDIA Blackwell: B200"), 100, 227, 64, 32),
+    nvidia(("sm_120", "NVIDIA Blackwell: RTX 50"), 120, 99, 48, 24),
+    amd(("gfx90a", "AMD CDNA 2: MI200"), 64, 64, 64,
         [runs(32, 32), runs(16, 32).unsure(), runs(8, 32).unsure(), sets(EIGHTS, 32).unsure()],
         UNSURE_RUNS),
-    amd("gfx942", 64, 128, 64,
+    amd(("gfx942", "AMD CDNA 3: MI300"), 64, 128, 64,
         [runs(32, 32), runs(16, 32), sets(EIGHTS, 32).unsure(), sets(EIGHTS, 32)],
         [runs(32, 32), runs(16, 32).unsure(), runs(8, 32).unsure(), runs(8, 32)]),
-    amd("gfx950", 64, 128, 160,
+    amd(("gfx950", "AMD CDNA 4: MI350"), 64, 128, 160,
         [runs(64, 64), runs(32, 64), sets(EIGHTS, 32), sets(SIXTEENS, 64)],
         [runs(64, 64).unsure(), runs(16, 32), runs(8, 32).unsure(), runs(8, 32).unsure()]),
-    amd("gfx1100", 32, 128, 64,
+    amd(("gfx1100", "AMD RDNA 3: RX 7900"), 32, 128, 64,
         [runs(32, 32), runs(16, 32), sets(EIGHTS, 32).unsure(), sets(EIGHTS, 32)],
         UNSURE_RUNS),
-    amd("gfx1200", 32, 128, 64,
+    amd(("gfx1200", "AMD RDNA 4: RX 9060"), 32, 128, 64,
         [runs(32, 32), runs(16, 32), runs(8, 32), runs(8, 32)],
         UNSURE_RUNS),
 ];
@@ -179,6 +182,16 @@ impl Target {
             let names = TARGETS.map(|target| target.name).join(", ");
             format!("unknown target `{name}`; expected one of {names}")
         })
+    }
+
+    /// Every target, in the order of the documentation.
+    pub fn all() -> impl Iterator<Item = Self> {
+        TARGETS.into_iter()
+    }
+
+    /// The architecture, and a product that has it.
+    pub fn description(&self) -> &'static str {
+        self.description
     }
 
     pub fn name(&self) -> &'static str {

@@ -12,6 +12,15 @@ pub(crate) fn code(name: &str) -> String {
     text + "`"
 }
 
+/// "96 B", "4 KiB" or "4224 B": always exact.
+pub(crate) fn size(bytes: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|&(shift, _)| bytes > 0 && bytes.trailing_zeros() >= shift) {
+        Some((shift, unit)) => format!("{} {unit}", bytes >> shift),
+        None => format!("{bytes} B"),
+    }
+}
+
 pub(crate) fn count(number: impl std::fmt::Display, noun: &str) -> String {
     match number.to_string() {
         one if one == "1" => format!("1 {noun}"),

@@ -186,7 +186,7 @@ fn hover_lists_assumptions_with_how_to_state_them() {
         "{text}"
     );
     assert!(text.contains(
-        "\nassumes that `n` is 1024; declare it with `= VALUE`, or pass `--param n=VALUE`\n"
+        "\nassumes that `n` is 1024; declare it with `= VALUE` or in `warpsight.toml`, or pass `--param n=VALUE`\n"
     ));
 }
 

@@ -4,6 +4,7 @@ mod certainty;
 mod evidence;
 mod model;
 mod naming;
+mod observation;
 mod report;
 mod rules;
 mod shifts;
@@ -17,6 +18,7 @@ use crate::engine::search::Budget;
 use crate::engine::term::Terms;
 use crate::engine::trace::{Site, Trace};
 pub(crate) use evidence::request;
+pub(crate) use observation::{observe, spell_number};
 pub use report::{
     AccessKind, AccessReport, Anchor, Certainty, Code, Figures, Finding, KernelAudit, Note,
     Severity, Totals, Unit, Witness,

@@ -50,7 +50,7 @@ fn note(
             let flag = code(&format!("--param {name}=VALUE"));
             (
                 code(name),
-                format!("; declare it with `= VALUE`, or pass {flag}"),
+                format!("; declare it with `= VALUE` or in `warpsight.toml`, or pass {flag}"),
                 Anchor::Parameter(id),
             )
         }

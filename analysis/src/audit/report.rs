@@ -3,7 +3,8 @@
 use warpsight_syntax::descriptor::{BindingId, OpId, ParameterId};
 use warpsight_syntax::{SourceMap, Span};
 
-use crate::cost::Model;
+use crate::cost::{Model, Request};
+use crate::mask::MAX_LANES;
 use crate::{Cost, Target};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -143,7 +144,9 @@ pub enum Anchor {
     Parameter(ParameterId),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Code {
@@ -216,6 +219,29 @@ impl Figures {
                 format!("{verdict}: {cost}, ideal {ideal}, {efficiency}% efficient")
             }
         }
+    }
+
+    /// The verdict in a word or two.
+    pub(crate) fn label(&self) -> String {
+        let Cost { actual, ideal } = self.worst;
+        let cost = crate::wording::count(actual, self.unit.into());
+        match self.unit {
+            Unit::Wavefront if actual > ideal => format!("{}-way", self.worst.ways()),
+            Unit::Wavefront if self.is_broadcast => "broadcast".into(),
+            Unit::Wavefront => "conflict-free".into(),
+            Unit::Sector if actual > ideal => format!("{cost}, ideal {ideal}"),
+            Unit::Sector | Unit::Address => cost,
+        }
+    }
+
+    /// The most wasteful request.
+    pub(crate) fn request(&self) -> Request {
+        let mut request = Request { active: 0, addresses: [0; MAX_LANES] };
+        for (&lane, &address) in self.witness.lanes.iter().zip(&self.witness.addresses) {
+            request.active |= 1 << lane;
+            request.addresses[usize::from(lane)] = address;
+        }
+        request
     }
 
     pub(crate) fn is_wasteful(&self) -> bool {

@@ -72,8 +72,9 @@ impl Document {
             let mut seen = FxHashSet::default();
             for one in wanted.into_iter().filter(|&it| seen.insert(it)) {
                 let addressed = findings.iter().filter(|finding| remedy(finding) == Some(one));
-                let addressed: Vec<_> =
-                    addressed.map(|finding| Diagnostic::of_finding(&kernel, finding)).collect();
+                let addressed: Vec<_> = addressed
+                    .map(|finding| Diagnostic::of_finding(&kernel, finding, &self.settings))
+                    .collect();
                 fixes.extend(
                     self.offer(&kernel, one)
                         .into_iter()
@@ -92,7 +93,10 @@ impl Document {
                 ) {
                     let fix = fix.shifted(kernel.origin);
                     if fixes.iter().all(|(earlier, _)| *earlier != fix) {
-                        fixes.push((fix, vec![Diagnostic::of_finding(&kernel, finding)]));
+                        fixes.push((
+                            fix,
+                            vec![Diagnostic::of_finding(&kernel, finding, &self.settings)],
+                        ));
                     }
                 }
             }

@@ -3,6 +3,7 @@
 use warpsight_syntax::{Problem, Span};
 
 use super::AuditedKernel;
+use crate::Settings;
 use crate::audit::{Anchor, Finding, Severity, Witness};
 use crate::wording::code;
 
@@ -20,7 +21,11 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(super) fn of_finding(kernel: &AuditedKernel, finding: &Finding) -> Self {
+    pub(super) fn of_finding(
+        kernel: &AuditedKernel,
+        finding: &Finding,
+        settings: &Settings,
+    ) -> Self {
         let declaration = finding.binding.map(|binding| {
             let name = code(&kernel.kernel.descriptor.bindings[binding].name);
             (kernel.span(Anchor::Binding(binding)), format!("{name} is declared here"))
@@ -31,7 +36,7 @@ impl Diagnostic {
             .filter_map(|note| Some((kernel.span(note.anchor?), note.text.clone())));
         Self {
             code: finding.code.into(),
-            severity: finding.code.severity(),
+            severity: settings.severity(finding.code).unwrap_or(finding.code.severity()),
             message: finding.message.clone(),
             span: kernel.span(finding.anchor),
             notes: finding

@@ -4,6 +4,7 @@ use warpsight_syntax::Span;
 
 use super::actions::remedy;
 use super::{AuditedKernel, Document};
+use crate::Picture;
 use crate::audit::{AccessReport, Anchor, Certainty, Figures, Finding};
 use crate::fix::FixKind;
 use crate::wording::{code, count};
@@ -15,6 +16,8 @@ pub struct Hover {
     pub span: Span,
     /// A headline and its details for each buffer that the op touches.
     pub sections: Vec<(String, Vec<String>)>,
+    /// One for each section: its worst request, where that can be drawn.
+    pub pictures: Vec<Option<Picture>>,
 }
 
 impl Document {
@@ -24,7 +27,9 @@ impl Document {
         let span_of = |access: &AccessReport| kernel.span(Anchor::Op(access.op));
         let accesses = &kernel.audit.accesses;
         let hovered = accesses.iter().find(|access| span_of(access).touches(cursor))?;
-        let sections = accesses.iter().filter(|access| access.op == hovered.op).map(|access| {
+        let accesses = accesses.iter().filter(|access| access.op == hovered.op);
+        let pictures = accesses.clone().map(|it| Picture::new(it.figures.as_ref()?)).collect();
+        let sections = accesses.map(|access| {
             let (headline, mut details) = section(&kernel, access);
             let own = |it: &&Finding| {
                 it.anchor == Anchor::Op(access.op) && it.binding == Some(access.binding)
@@ -39,12 +44,12 @@ impl Document {
             }));
             (headline, details)
         });
-        Some(Hover { span: span_of(hovered), sections: sections.collect() })
+        Some(Hover { span: span_of(hovered), sections: sections.collect(), pictures })
     }
 }
 
-fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String>) {
-    let headline = match (&access.figures, access.certainty) {
+pub(super) fn headline(access: &AccessReport) -> String {
+    match (&access.figures, access.certainty) {
         (Some(figures), _) => figures.headline(),
         (None, Certainty::Unreachable) => "unreachable: no lane gets here".into(),
         (None, Certainty::Exact) => {
@@ -52,7 +57,10 @@ fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String
         }
         (None, Certainty::Assumed) => "no lane was seen to get here".into(),
         (None, Certainty::Unknown) => "cost unknown".into(),
-    };
+    }
+}
+
+fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String>) {
     let mut details = access.figures.as_ref().map(figure_details).unwrap_or_default();
     details.extend(access.notes.iter().map(|note| note.text.clone()));
 
@@ -66,7 +74,7 @@ fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String
         code(&binding.name),
         kernel.audit.target
     ));
-    (headline, details)
+    (headline(access), details)
 }
 
 fn figure_details(figures: &Figures) -> Vec<String> {

@@ -1,8 +1,11 @@
 //! A source text that follows edits, and keeps the audit of every kernel that they leave alone.
 
 mod actions;
+mod buffer;
+mod description;
 mod diagnostic;
 mod hover;
+mod labels;
 
 use std::sync::Arc;
 
@@ -17,8 +20,10 @@ use crate::fix::promote::Plans;
 use crate::fix::{Draft, FixKind, Offer};
 use crate::wording::code;
 use crate::{Settings, Target};
+pub use description::Description;
 pub use diagnostic::Diagnostic;
 pub use hover::Hover;
+pub use labels::Label;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -71,6 +76,14 @@ impl Source {
         }
     }
 
+    /// The text of a span that does not leave its kernel.
+    fn slice(&self, span: Span) -> String {
+        match self {
+            Self::Kir(file) => file.text()[span.range()].to_owned(),
+            Self::Vyre { text, .. } => text[span.range()].to_owned(),
+        }
+    }
+
     fn allowances(&self) -> Vec<Allowance> {
         if let Self::Kir(file) = self { file.allowances() } else { Vec::new() }
     }
@@ -111,7 +124,8 @@ impl Document {
 
     fn forget_outdated(&mut self) {
         let declared = self.source.target().and_then(|(target, _)| target.ok());
-        let target = self.settings.target.or(declared).unwrap_or_default();
+        let target =
+            self.settings.target.or(declared).or(self.settings.defaults.target).unwrap_or_default();
         let target = self.settings.banks.map_or(target, |banks| target.with_banks(banks));
         let mut earlier = std::mem::take(&mut self.audits);
         if std::mem::replace(&mut self.target, target) == target {
@@ -121,6 +135,11 @@ impl Document {
                 .filter_map(|(_, kernel)| earlier.remove_entry(&key(kernel)))
                 .collect();
         }
+    }
+
+    /// The target in effect, and the name in the file's own `target` line if it has one.
+    pub fn target(&self) -> (Target, Option<Span>) {
+        (self.target, self.source.target().map(|(_, span)| span))
     }
 
     /// Audits the kernels that need it, asking `go_on` before each. Returns whether all are done.
@@ -188,7 +207,9 @@ impl Document {
                 );
             }
             diagnostics.extend(
-                kernel.unsilenced(&allowances).map(|it| Diagnostic::of_finding(&kernel, it)),
+                kernel
+                    .unsilenced(&allowances)
+                    .map(|it| Diagnostic::of_finding(&kernel, it, &self.settings)),
             );
         }
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
@@ -212,6 +233,7 @@ impl Entry {
         };
         let plans = Plans::new(&launched, &audit, settings.budget(target), draft.as_ref());
         audit.findings.extend(plans.findings(&launched));
+        audit.findings.retain(|finding| settings.severity(finding.code).is_some());
         Self {
             _kernel: kernel.clone(),
             audit: Arc::new(audit),

@@ -18,14 +18,15 @@ pub(super) struct Slice {
 }
 
 impl Slice {
-    pub(super) fn new(descriptor: &KernelDescriptor) -> Self {
+    /// An `observed` value is followed as an address would be.
+    pub(super) fn new(descriptor: &KernelDescriptor, observed: Option<ValueId>) -> Self {
         let mut slice = Self {
             values: index_vec![Role::Unused; descriptor.values.len()],
             variables: index_vec![Role::Unused; descriptor.variables.len()],
         };
         let mut writes: IndexVec<VariableId, Vec<ValueId>> =
             index_vec![Vec::new(); descriptor.variables.len()];
-        let (mut steering, mut stored) = (Vec::new(), Vec::new());
+        let (mut steering, mut stored) = (Vec::from_iter(observed), Vec::new());
         for op in &descriptor.ops {
             steering.extend(op.kind.accesses().iter().flat_map(|access| &access.subscripts));
             match &op.kind {

@@ -62,6 +62,7 @@ struct Tracer<'a> {
     descriptor: &'a KernelDescriptor,
     slice: Slice,
     watched: FxHashMap<OpId, Vec<ValueId>>,
+    observed: Option<ValueId>,
     terms: Terms,
     values: IndexVec<ValueId, TermId>,
     sites: FxHashMap<OpId, Vec<Site>>,
@@ -99,10 +100,26 @@ impl Trace {
         warp_size: u32,
         watched: FxHashMap<OpId, Vec<ValueId>>,
     ) -> Self {
+        Self::run(descriptor, warp_size, watched, None)
+    }
+
+    /// Gives the op that defines `value` sites, which watch that value.
+    pub(crate) fn observing(descriptor: &KernelDescriptor, warp_size: u32, value: ValueId) -> Self {
+        let watched = [(descriptor.values[value].op, vec![value])].into_iter().collect();
+        Self::run(descriptor, warp_size, watched, Some(value))
+    }
+
+    fn run(
+        descriptor: &KernelDescriptor,
+        warp_size: u32,
+        watched: FxHashMap<OpId, Vec<ValueId>>,
+        observed: Option<ValueId>,
+    ) -> Self {
         let mut tracer = Tracer {
             descriptor,
-            slice: Slice::new(descriptor),
+            slice: Slice::new(descriptor, observed),
             watched,
+            observed,
             terms: Terms::new(descriptor.dispatch.threads(), warp_size),
             values: index_vec![Terms::FALSE; descriptor.values.len()],
             sites: FxHashMap::default(),
@@ -129,6 +146,13 @@ impl Trace {
 
 impl Tracer<'_> {
     fn block(&mut self, block: BlockId, state: &mut State) {
+        // A loop's counter has its value from the start of the body.
+        if let Some(op) = self.observed_op()
+            && self.descriptor.ops[op].kind.blocks().contains(&block)
+            && !state.is_dead()
+        {
+            self.record(op, SmallVec::new(), state);
+        }
         for &op in &self.descriptor.blocks[block] {
             if state.is_dead() {
                 return;
@@ -136,6 +160,10 @@ impl Tracer<'_> {
             self.terms.steps += 1;
             self.op(op, state);
         }
+    }
+
+    fn observed_op(&self) -> Option<OpId> {
+        self.observed.map(|value| self.descriptor.values[value].op)
     }
 
     fn op(&mut self, op: OpId, state: &mut State) {
@@ -237,8 +265,9 @@ impl Tracer<'_> {
 
     fn record(&mut self, op: OpId, places: SmallVec<[Place; 1]>, state: &State) {
         let kind = &self.descriptor.ops[op].kind;
-        let is_watched =
-            !places.is_empty() || matches!(kind, OpKind::Barrier(_) | OpKind::BulkCopy { .. });
+        let is_watched = !places.is_empty()
+            || matches!(kind, OpKind::Barrier(_) | OpKind::BulkCopy { .. })
+            || self.observed_op() == Some(op);
         if !is_watched || self.probing.is_some() {
             return;
         }
