@@ -99,7 +99,7 @@ impl Client {
     }
 
     pub(crate) fn reply(&mut self, id: u64) -> Value {
-        self.wait_for(|message| message["id"] == id)
+        self.wait_for(|message| message["id"] == id && message["method"].is_null())
     }
 
     pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
@@ -123,6 +123,13 @@ impl Client {
         let document = json!({"uri": uri, "languageId": "kir", "version": 1, "text": text});
         self.notify("textDocument/didOpen", json!({"textDocument": document}));
         self.diagnostics(uri, json!(1))
+    }
+
+    pub(crate) fn configure(&mut self, settings: Value) {
+        self.notify(
+            "workspace/didChangeConfiguration",
+            json!({"settings": {"warpsight": settings}}),
+        );
     }
 
     pub(crate) fn change(&mut self, uri: &str, version: u32, changes: Value) {

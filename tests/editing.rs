@@ -10,7 +10,9 @@ fn modern_editor() -> Client {
         "textDocument": {"hover": {"contentFormat": ["markdown", "plaintext"]}},
         "workspace": {"workspaceEdit": {"documentChanges": true}},
     });
-    Client::with(capabilities).0
+    let (mut client, _) = Client::with(capabilities);
+    client.configure(json!({"hover": {"picture": "off"}}));
+    client
 }
 
 #[test]
@@ -36,7 +38,7 @@ fn open_diagnostic_hover_fix_edit_clean() {
 - shared `tile`, 4 bytes a lane; exact on sm_80
 - quick fix: Pad rows of `tile` to 33 (32-way -> conflict-free, +128 B)";
     assert_eq!(
-        client.hover(URI, 18, 16),
+        client.hover(URI, 18, 31),
         json!({"contents": {"kind": "markdown", "value": expected}, "range": access})
     );
 
@@ -96,7 +98,7 @@ fn a_plain_client_gets_plain_text_and_plain_edits() {
     let edits = json!({"changes": {URI: [{"range": range((1, 23), (1, 25)), "newText": "33"}]}});
     assert_eq!(client.actions(&access, json!(["quickfix"]))[0]["edit"], edits);
     assert_eq!(client.actions(&access, json!(["refactor"])), json!([]));
-    assert_eq!(client.hover(URI, 0, 0), Value::Null);
+    assert_eq!(client.hover(URI, 1, 0), Value::Null);
 }
 
 #[test]

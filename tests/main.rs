@@ -8,3 +8,5 @@ mod convert;
 mod editing;
 mod fix;
 mod protocol;
+mod settings;
+mod showing;

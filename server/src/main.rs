@@ -3,6 +3,8 @@
 mod cli;
 mod lsp;
 mod render;
+mod rules;
+mod settings;
 mod text;
 
 use std::process::ExitCode;

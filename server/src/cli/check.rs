@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use warpsight_analysis::{Document, Severity};
 
+use super::projects::Configured;
 use super::{Status, emit, fail, input, launch, remark};
 use crate::render::{self, Report};
 
@@ -30,12 +31,13 @@ enum Denied {
 
 pub(super) fn run(arguments: &Arguments) -> Status {
     let settings = arguments.launch.settings();
+    let mut configured = Configured::new(settings.clone());
     let mut status = Status::Passed;
     let mut reports = Vec::new();
     for input in input::gather(&arguments.paths) {
-        match input {
-            Ok(input) => {
-                let mut document = Document::new(input.format, &input.text, settings.clone());
+        match input.map_err(fail).and_then(|it| Ok((configured.settings(&it)?, it))) {
+            Ok((settings, input)) => {
+                let mut document = Document::new(input.format, &input.text, settings);
                 reports.push(Report::new(
                     input.path,
                     input.text,
@@ -43,7 +45,7 @@ pub(super) fn run(arguments: &Arguments) -> Status {
                     document.kernels(),
                 ));
             }
-            Err(message) => status = fail(message),
+            Err(failure) => status = failure,
         }
     }
     status = status.max(emit(|output| render::write(arguments.format, &reports, output)));

@@ -5,14 +5,14 @@ use crate::text::{self, Text};
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Clone, Copy)]
-pub(super) enum Encoding {
+pub(crate) enum Encoding {
     Utf8,
     MarkedUtf8,
     Utf16 { is_little_endian: bool },
 }
 
 impl Encoding {
-    pub(super) fn detect(bytes: &[u8]) -> Self {
+    pub(crate) fn detect(bytes: &[u8]) -> Self {
         match bytes {
             [0xff, 0xfe, ..] => Self::Utf16 { is_little_endian: true },
             [0xfe, 0xff, ..] => Self::Utf16 { is_little_endian: false },
@@ -22,7 +22,7 @@ impl Encoding {
     }
 
     /// The text as far as it can be made out, without its mark, and what is wrong with it.
-    pub(super) fn decode(self, bytes: &[u8]) -> (String, Option<String>) {
+    pub(crate) fn decode(self, bytes: &[u8]) -> (String, Option<String>) {
         match self {
             Self::MarkedUtf8 => Self::Utf8.decode(&bytes[BYTE_ORDER_MARK.len()..]),
             Self::Utf8 => {
@@ -50,7 +50,7 @@ impl Encoding {
         }
     }
 
-    pub(super) fn encode(self, text: &str) -> Vec<u8> {
+    pub(crate) fn encode(self, text: &str) -> Vec<u8> {
         let marked = [BYTE_ORDER_MARK, text].concat();
         match self {
             Self::Utf8 => text.into(),

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
-use warpsight_analysis::{Document, FixKind, Format, Severity};
+use warpsight_analysis::{Code, Document, FixKind, Format, Settings, Severity};
 use warpsight_syntax::TextEdit;
 
 use super::input::{self, Input};
+use super::projects::Configured;
 use super::{Status, emit, fail, launch, remark};
 use crate::render::{self, Report};
 
@@ -29,8 +30,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Status {
+    let mut configured = Configured::new(arguments.launch.settings());
     let statuses = input::gather(&arguments.paths).map(|input| match input {
-        Ok(input) if input.format == Format::Kir => fix(arguments, &input),
+        Ok(input) if input.format == Format::Kir => configured
+            .settings(&input)
+            .map_or_else(|failure| failure, |it| fix(arguments, &input, it)),
         Ok(input) if arguments.paths.contains(&input.file) => fail(format_args!(
             "{}: only `.kir` is edited; `warpsight convert --to kir` makes that",
             input.path
@@ -41,10 +45,11 @@ pub(super) fn run(arguments: &Arguments) -> Status {
     statuses.max().unwrap_or(Status::Passed)
 }
 
-fn fix(arguments: &Arguments, input: &Input) -> Status {
-    let mut document = Document::new(Format::Kir, &input.text, arguments.launch.settings());
+fn fix(arguments: &Arguments, input: &Input, settings: Settings) -> Status {
+    let mut document = Document::new(Format::Kir, &input.text, settings);
     let mut errors = document.diagnostics();
-    errors.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    // A finding that the settings make an error is one to fix, not one to stop at.
+    errors.retain(|it| it.severity == Severity::Error && it.code.parse::<Code>().is_err());
     let (edits, titles) = match (errors.is_empty(), arguments.promote) {
         (false, _) => Default::default(),
         (true, false) => document.fix_all(&[FixKind::Layout]),

@@ -8,6 +8,9 @@ use warpsight_syntax::vyre;
 
 use super::encoding::Encoding;
 
+pub(crate) const NOT_A_DESCRIPTOR: &str =
+    "not a vyre descriptor; expected a JSON object with `bindings`, `dispatch` and `body`";
+
 pub(super) struct Input {
     pub file: PathBuf,
     /// As it is shown.
@@ -31,9 +34,7 @@ pub(super) fn gather(paths: &[PathBuf]) -> impl Iterator<Item = Result<Input, St
 
 /// Reads a file that was named, and so must be a kernel.
 pub(super) fn read(path: &Path) -> Result<Input, String> {
-    load(path)?.ok_or_else(|| {
-        format!("{}: not a vyre descriptor; expected a JSON object with `bindings`, `dispatch` and `body`", name(path))
-    })
+    load(path)?.ok_or_else(|| format!("{}: {NOT_A_DESCRIPTOR}", name(path)))
 }
 
 /// Leaves out hidden and ignored files, and JSON that is no descriptor.

@@ -5,7 +5,7 @@ use warpsight_syntax::descriptor::Dispatch;
 
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(next_help_heading = "Launch (each beats the file's own declaration)")]
+#[command(next_help_heading = "Launch (each beats the file's own declaration, and warpsight.toml)")]
 pub(super) struct Arguments {
     /// The GPU, such as sm_90 or gfx942 [default: sm_80]
     #[arg(long, value_parser = Target::named)]

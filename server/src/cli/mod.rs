@@ -2,10 +2,12 @@
 
 mod check;
 mod convert;
-mod encoding;
+pub(crate) mod encoding;
+mod explain;
 mod fix;
-mod input;
+pub(crate) mod input;
 mod launch;
+mod projects;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -31,6 +33,8 @@ enum Command {
     Fix(Box<fix::Arguments>),
     /// Print a kernel in another format
     Convert(convert::Arguments),
+    /// Explain a finding or an error
+    Explain(explain::Arguments),
     /// Run the language server on standard input and output
     Lsp {
         /// Accepted because editors pass it; there is no other transport
@@ -60,6 +64,7 @@ pub(crate) fn run() -> Status {
         Command::Check(arguments) => check::run(&arguments),
         Command::Fix(arguments) => fix::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Lsp { .. } => match crate::lsp::run() {
             Ok(true) => Status::Passed,
             Ok(false) => Status::Rejected,

@@ -39,8 +39,8 @@ pub(super) async fn serve(
     outbox: Outbox,
     worker: Worker,
 ) -> bool {
-    // The server asks the client nothing, so tower-lsp's channel to it goes unused.
-    let (service, _) = LspService::new(|_| Handlers::new(worker.clone()));
+    // tower-lsp's channel to the client goes unused: it panics at a reply that nothing awaits.
+    let service = Handlers::service(worker.clone(), outbox.clone());
     let mut dispatcher = Dispatcher { service, outbox: outbox.clone(), running: JoinSet::new() };
     let mut is_shut_down = false;
     let is_orderly = loop {
@@ -73,6 +73,7 @@ impl Dispatcher {
         if message.get("method").is_none()
             && ["result", "error"].iter().any(|key| message.get(key).is_some())
         {
+            self.outbox.receive(message);
             return None;
         }
         // Clients send `null` or `{}` with `shutdown`, and tower-lsp refuses both.

@@ -1,6 +1,8 @@
 //! The documents that the client has open.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
@@ -14,6 +16,7 @@ use warpsight_syntax::{Span, TextEdit, vyre};
 
 use super::outbox::Outbox;
 use super::to_protocol;
+use crate::settings::Project;
 use crate::text::{Encoding, Text};
 
 pub(super) struct Documents {
@@ -29,22 +32,30 @@ pub(super) struct OpenDocument {
     pub version: i32,
     pub text: Text,
     format: Format,
+    pub settings: Settings,
+    /// The `warpsight.toml` that applies.
+    pub project: Option<Arc<Project>>,
     /// Taken out while it is in use, so that after a panic it is built anew from `text`.
     analysis: Option<Document>,
 }
 
 /// One spelling for each document: clients differ in what they escape, and in a drive letter's case.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key(Vec<u8>);
+pub(super) struct Key(Vec<u8>);
 
 impl Key {
-    fn new(uri: &Url) -> Self {
+    pub(super) fn new(uri: &Url) -> Self {
         let mut bytes: Vec<u8> = percent_decode_str(uri.as_str()).collect();
         if let [b'f', b'i', b'l', b'e', b':', b'/', b'/', b'/', drive, b':', ..] = &mut bytes[..] {
             drive.make_ascii_lowercase();
         }
         Self(bytes)
     }
+}
+
+/// The file that a URI names, if it names one.
+pub(super) fn path_of(uri: &Url) -> Option<PathBuf> {
+    uri.to_file_path().ok().filter(|_| uri.scheme() == "file")
 }
 
 impl Documents {
@@ -56,6 +67,10 @@ impl Documents {
         self.open.get_mut(&Key::new(uri))
     }
 
+    pub(super) fn all(&mut self) -> impl Iterator<Item = &mut OpenDocument> {
+        self.open.values_mut()
+    }
+
     pub(super) fn open(&mut self, item: TextDocumentItem, encoding: Encoding) {
         let is_json =
             item.language_id == "json" || item.uri.path().to_lowercase().ends_with(".json");
@@ -64,7 +79,15 @@ impl Documents {
         self.mark_outdated(&item.uri);
         self.open.insert(
             Key::new(&item.uri),
-            OpenDocument { uri: item.uri, version: item.version, text, format, analysis: None },
+            OpenDocument {
+                uri: item.uri,
+                version: item.version,
+                text,
+                format,
+                settings: Settings::default(),
+                project: None,
+                analysis: None,
+            },
         );
     }
 
@@ -107,6 +130,26 @@ impl Documents {
         }
     }
 
+    /// Gives each document its settings. Returns whether that outdated any that had results.
+    pub(super) fn configure(
+        &mut self,
+        mut settings_for: impl FnMut(&Url) -> (Settings, Option<Arc<Project>>),
+    ) -> bool {
+        let mut has_changed = false;
+        for (key, document) in &mut self.open {
+            let settings;
+            (settings, document.project) = settings_for(&document.uri);
+            if settings != document.settings {
+                document.settings = settings;
+                has_changed |= document.analysis.take().is_some();
+                if !self.outdated.contains(key) {
+                    self.outdated.push_back(key.clone());
+                }
+            }
+        }
+        has_changed
+    }
+
     fn mark_outdated(&mut self, uri: &Url) {
         let key = Key::new(uri);
         // The document being typed in goes first.
@@ -118,9 +161,7 @@ impl Documents {
     pub(super) fn publish_next(&mut self, mut go_on: impl FnMut() -> bool) -> bool {
         let Some(key) = self.outdated.pop_front() else { return false };
         let Some(document) = self.open.get_mut(&key) else { return true };
-        let is_other_json =
-            document.format == Format::VyreJson && !vyre::is_descriptor(&document.text.contents());
-        let diagnostics = match is_other_json {
+        let diagnostics = match document.is_other_json() {
             true => Some(Vec::new()),
             false => document.analyse(|analysis| {
                 (analysis.audit_while(&mut go_on) && go_on()).then(|| analysis.diagnostics())
@@ -145,11 +186,20 @@ impl Documents {
 
 impl OpenDocument {
     pub(super) fn analyse<T>(&mut self, query: impl FnOnce(&mut Document) -> T) -> T {
-        let fresh = || Document::new(self.format, &self.text.contents(), Settings::default());
+        let fresh = || Document::new(self.format, &self.text.contents(), self.settings.clone());
         let mut analysis = self.analysis.take().unwrap_or_else(fresh);
         let answer = query(&mut analysis);
         self.analysis = Some(analysis);
         answer
+    }
+
+    /// It is JSON, but no descriptor, and so none of our business.
+    pub(super) fn is_other_json(&self) -> bool {
+        self.format == Format::VyreJson && !vyre::is_descriptor(&self.text.contents())
+    }
+
+    pub(super) fn range(&self, span: Span) -> Range {
+        to_protocol::range(&self.text, span)
     }
 
     pub(super) fn offset(&self, position: Position) -> usize {

@@ -1,13 +1,18 @@
 //! The language server.
 //!
 //! One thread reads frames and one writes them. The protocol thread runs tower-lsp's handlers,
-//! which only queue work. The worker owns the documents and does the analysis.
+//! which only queue work. The worker owns the session and does the analysis.
 
+mod capabilities;
+mod client;
 mod dispatch;
 mod documents;
+mod features;
 mod framing;
 mod handlers;
+mod markup;
 mod outbox;
+mod session;
 mod to_protocol;
 mod worker;
 

@@ -1,13 +1,15 @@
 //! The one way to standard output. A slow client holds up only the thread that writes.
 
 use std::io;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 
-use serde_json::json;
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::Response;
 use tower_lsp::lsp_types::notification::{LogMessage, Notification};
+use tower_lsp::lsp_types::request::Request;
 use tower_lsp::lsp_types::{LogMessageParams, MessageType};
 
 use super::framing;
@@ -20,7 +22,17 @@ enum Item {
 
 /// Sending fails only when the client has gone, and then there is no one to tell.
 #[derive(Clone)]
-pub(super) struct Outbox(mpsc::Sender<Item>);
+pub(super) struct Outbox {
+    items: mpsc::Sender<Item>,
+    requests: Arc<Mutex<Requests>>,
+}
+
+/// What was asked of the client. Nothing waits for an answer, since it may never come.
+#[derive(Default)]
+struct Requests {
+    last_id: u64,
+    unanswered: FxHashMap<u64, Box<dyn FnOnce(Value) + Send>>,
+}
 
 impl Outbox {
     pub(super) fn spawn() -> io::Result<Self> {
@@ -31,21 +43,48 @@ impl Outbox {
                 Item::Marker(reached) => reached.send(()).ok(),
             })
         })?;
-        Ok(Self(sender))
+        Ok(Self { items: sender, requests: Arc::default() })
     }
 
     #[cfg(test)]
     pub(super) fn nowhere() -> Self {
-        Self(mpsc::channel().0)
+        Self { items: mpsc::channel().0, requests: Arc::default() }
     }
 
     pub(super) fn respond(&self, response: Response) {
-        let _ = self.0.send(Item::Message(json!(response).to_string()));
+        let _ = self.items.send(Item::Message(json!(response).to_string()));
     }
 
     pub(super) fn notify<N: Notification>(&self, params: N::Params) {
         let message = json!({"jsonrpc": "2.0", "method": N::METHOD, "params": params});
-        let _ = self.0.send(Item::Message(message.to_string()));
+        let _ = self.items.send(Item::Message(message.to_string()));
+    }
+
+    /// `then` gets the result, unless the client answers with an error.
+    pub(super) fn request<R: Request>(
+        &self,
+        params: R::Params,
+        then: impl FnOnce(Value) + Send + 'static,
+    ) {
+        let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
+        requests.last_id += 1;
+        let id = requests.last_id;
+        requests.unanswered.insert(id, Box::new(then));
+        let mut message = json!({"jsonrpc": "2.0", "id": id, "method": R::METHOD});
+        if let params @ (Value::Object(_) | Value::Array(_)) = json!(params) {
+            message["params"] = params;
+        }
+        let _ = self.items.send(Item::Message(message.to_string()));
+    }
+
+    /// Takes the client's response to a [`Self::request`].
+    pub(super) fn receive(&self, mut response: Value) {
+        let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
+        let then = response["id"].as_u64().and_then(|id| requests.unanswered.remove(&id));
+        drop(requests);
+        if let Some((then, result)) = then.zip(response.get_mut("result")) {
+            then(result.take());
+        }
     }
 
     pub(super) fn log_error(&self, message: String) {
@@ -54,7 +93,7 @@ impl Outbox {
 
     pub(super) async fn drain(&self) {
         let (marker, reached) = oneshot::channel();
-        let _ = self.0.send(Item::Marker(marker));
+        let _ = self.items.send(Item::Marker(marker));
         let _ = reached.await;
     }
 }

@@ -1,19 +1,24 @@
-//! The thread that owns the documents.
+//! The thread that owns the session.
 //!
 //! Jobs run in the order of their messages, so a request sees the very text that it was asked
 //! about. Diagnostics are worked on only while no job waits, so an outdated version is dropped.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::{Error, Result};
 
-use super::documents::Documents;
 use super::outbox::Outbox;
+use super::session::Session;
 
-type Job = Box<dyn FnOnce(&mut Documents) + Send>;
+/// How soon the server notices a change to a `warpsight.toml`. Not every client watches files,
+/// and those that do watch only their workspace.
+const POLL: Duration = Duration::from_secs(1);
+
+type Job = Box<dyn FnOnce(&mut Session) + Send>;
 
 #[derive(Clone)]
 pub(super) struct Worker(mpsc::Sender<Job>);
@@ -25,20 +30,20 @@ impl Worker {
         Ok(Self(sender))
     }
 
-    pub(super) fn tell(&self, job: impl FnOnce(&mut Documents) + Send + 'static) {
+    pub(super) fn tell(&self, job: impl FnOnce(&mut Session) + Send + 'static) {
         // The thread outlives every sender.
         let _ = self.0.send(Box::new(job));
     }
 
     /// Queues `job` at once. Dropping the future, as a cancellation does, withdraws it.
-    pub(super) fn ask<T: Send + 'static, F: FnOnce(&mut Documents) -> T + Send + 'static>(
+    pub(super) fn ask<T: Send + 'static, F: FnOnce(&mut Session) -> T + Send + 'static>(
         &self,
         job: F,
     ) -> impl Future<Output = Result<T>> + use<T, F> {
         let (reply, answer) = oneshot::channel();
-        self.tell(move |documents| {
+        self.tell(move |session| {
             if !reply.is_closed() {
-                let _ = reply.send(job(documents));
+                let _ = reply.send(job(session));
             }
         });
         async { answer.await.map_err(|_| Error::internal_error()) }
@@ -46,20 +51,31 @@ impl Worker {
 
     /// Waits until every document's diagnostics have been sent.
     pub(super) async fn settle(&self) {
-        let _ = self.ask(|documents| while documents.publish_next(|| true) {}).await;
+        let _ = self.ask(|session| while session.documents.publish_next(|| true) {}).await;
     }
 }
 
 fn work(jobs: &mpsc::Receiver<Job>, outbox: Outbox) {
-    let mut documents = Documents::new(outbox.clone());
-    let mut next = None;
-    while let Some(job) = next.take().or_else(|| jobs.recv().ok()) {
-        guarded(&outbox, || job(&mut documents));
+    let mut session = Session::new(outbox.clone());
+    let mut next: Option<Job> = None;
+    let mut polled = Instant::now();
+    loop {
+        if polled.elapsed() >= POLL {
+            guarded(&outbox, || session.apply_settings());
+            polled = Instant::now();
+        } else {
+            match next.take().map_or_else(|| jobs.recv_timeout(POLL), Ok) {
+                Ok(job) => _ = guarded(&outbox, || job(&mut session)),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
         let mut is_idle = || {
             next = next.take().or_else(|| jobs.try_recv().ok());
             next.is_none()
         };
-        while is_idle() && guarded(&outbox, || documents.publish_next(&mut is_idle)) != Some(false)
+        while is_idle()
+            && guarded(&outbox, || session.documents.publish_next(&mut is_idle)) != Some(false)
         {
         }
     }

@@ -2,6 +2,7 @@
 
 mod full;
 mod json;
+pub(crate) mod picture;
 
 use std::borrow::Cow;
 use std::io::{self, Write};

@@ -1,0 +1,48 @@
+//! Puts a command's flags together with each input's `warpsight.toml`.
+
+use std::path::{Path, PathBuf};
+
+use warpsight_analysis::Settings;
+
+use super::input::{self, Input};
+use super::{Status, fail};
+use crate::settings::{self, Projects};
+use crate::text::{Encoding, Text};
+
+pub(super) struct Configured {
+    flags: Settings,
+    projects: Projects,
+    /// The files whose faults have been reported.
+    reported: Vec<PathBuf>,
+}
+
+impl Configured {
+    pub(super) fn new(flags: Settings) -> Self {
+        Self { flags, projects: Projects::default(), reported: Vec::new() }
+    }
+
+    /// With a bad setting, the results might be for the wrong GPU, so there are none.
+    pub(super) fn settings(&mut self, input: &Input) -> Result<Settings, Status> {
+        let directory = input.file.parent().filter(|it| !it.as_os_str().is_empty());
+        let directory = directory.filter(|_| !input::is_standard_input(&input.file));
+        // Only a path without `..` has its true ancestors.
+        let directory = std::fs::canonicalize(directory.unwrap_or(Path::new(".")));
+        let Some(project) = directory.ok().and_then(|it| self.projects.nearest(&it)) else {
+            return Ok(self.flags.clone());
+        };
+        if project.complaints.is_empty() {
+            return Ok(settings::layered(&self.flags, &project.settings));
+        }
+        if !self.reported.contains(&project.path) {
+            self.reported.push(project.path.clone());
+            let here = std::fs::canonicalize(".").unwrap_or_default();
+            let path = project.path.strip_prefix(here).unwrap_or(&project.path).display();
+            let text = Text::new(&project.text, Encoding::Characters);
+            for complaint in &project.complaints {
+                let (line, column) = text.position(complaint.span.start);
+                fail(format_args!("{path}:{}:{}: {}", line + 1, column + 1, complaint.message));
+            }
+        }
+        Err(Status::Failed)
+    }
+}

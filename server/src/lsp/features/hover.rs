@@ -1,0 +1,61 @@
+//! `textDocument/hover`
+
+use tower_lsp::lsp_types::{self as lsp, HoverContents, Position};
+use warpsight_analysis::{Description, Hover, Picture};
+
+use super::Context;
+use crate::lsp::documents::OpenDocument;
+use crate::lsp::markup::Markup;
+use crate::render::picture;
+use crate::settings::{PictureStyle, Presentation};
+
+pub(in crate::lsp) fn hover(context: Context<'_>, position: Position) -> Option<lsp::Hover> {
+    let Context { client, presentation, document } = context;
+    let offset = document.offset(position);
+    let (cost, description) = document.analyse(|it| (it.hover(offset), it.describe(offset)));
+    let span = cost.as_ref().map(|it| it.span).or(description.as_ref().map(|it| it.span))?;
+    // Within an access, its cost comes first: that is what the underline is about.
+    let mut markup = Markup::new(client.hovers_markdown);
+    cost.iter().for_each(|cost| write_cost(&mut markup, cost, presentation));
+    description.iter().for_each(|it| write_description(&mut markup, it, document));
+    let contents = HoverContents::Markup(markup.finish());
+    Some(lsp::Hover { contents, range: Some(document.range(span)) })
+}
+
+fn write_cost(markup: &mut Markup, cost: &Hover, presentation: Presentation) {
+    for ((headline, details), picture) in cost.sections.iter().zip(&cost.pictures) {
+        markup.divide();
+        markup.headline(headline);
+        picture.iter().for_each(|picture| write_picture(markup, picture, presentation));
+        let caption = match picture {
+            Some(Picture::Banks(banks)) if presentation.picture != PictureStyle::Off => {
+                banks.caption.clone()
+            }
+            _ => None,
+        };
+        markup.list(&caption.into_iter().chain(details.iter().cloned()).collect::<Vec<_>>());
+    }
+}
+
+fn write_picture(markup: &mut Markup, picture: &Picture, presentation: Presentation) {
+    match presentation.picture {
+        PictureStyle::Off => {}
+        PictureStyle::Svg if markup.is_markdown => {
+            let places = if matches!(picture, Picture::Banks(_)) { "banks" } else { "sectors" };
+            let description = format!("The lanes of the worst request, and their {places}");
+            picture::svg(picture, presentation.theme).inspect(|it| markup.image(&description, it));
+        }
+        _ => _ = picture::text(picture).inspect(|text| markup.code("text", text)),
+    }
+}
+
+fn write_description(markup: &mut Markup, description: &Description, document: &OpenDocument) {
+    markup.divide();
+    markup.code("kir", &description.signature);
+    description.documentation.iter().for_each(|text| markup.paragraph(text));
+    let places = description.places.iter().map(|(span, text)| {
+        let (line, _) = document.text.position(span.start);
+        format!("line {}: {text}", line + 1)
+    });
+    markup.list(&description.facts.iter().cloned().chain(places).collect::<Vec<_>>());
+}

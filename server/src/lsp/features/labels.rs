@@ -1,0 +1,42 @@
+//! `textDocument/inlayHint` and `textDocument/codeLens`
+
+use tower_lsp::lsp_types::{CodeLens, Command, InlayHint, Range};
+
+use super::Context;
+
+pub(in crate::lsp) fn inlay_hints(context: Context<'_>, range: Range) -> Vec<InlayHint> {
+    let Context { presentation, document, .. } = context;
+    if presentation.hides_inlay_hints {
+        return Vec::new();
+    }
+    let span = document.span(range);
+    let labels = document.analyse(|analysis| analysis.cost_labels(span)).into_iter();
+    // A client that asks for the text in pieces must get each hint once.
+    let within = labels.filter(|label| (span.start..=span.end).contains(&label.span.end));
+    let hints = within.map(|label| InlayHint {
+        position: document.range(label.span).end,
+        label: label.text.into(),
+        tooltip: label.detail.map(Into::into),
+        padding_left: Some(true),
+        padding_right: None,
+        kind: None,
+        text_edits: None,
+        data: None,
+    });
+    hints.collect()
+}
+
+pub(in crate::lsp) fn code_lenses(context: Context<'_>) -> Vec<CodeLens> {
+    let Context { presentation, document, .. } = context;
+    if presentation.hides_code_lenses {
+        return Vec::new();
+    }
+    let labels = document.analyse(|analysis| analysis.kernel_labels()).into_iter();
+    let lenses = labels.map(|label| CodeLens {
+        range: document.range(label.span),
+        // Without a command's name, a lens is only text.
+        command: Some(Command::new(label.text, String::new(), None)),
+        data: None,
+    });
+    lenses.collect()
+}

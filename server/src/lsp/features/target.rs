@@ -1,0 +1,61 @@
+//! `warpsight/target`: which target a document has, and where to change it.
+
+use serde::{Deserialize, Serialize};
+use tower_lsp::lsp_types::{Location, TextDocumentIdentifier, Url};
+use warpsight_analysis::Target;
+
+use super::Context;
+use crate::lsp::to_protocol;
+use crate::text::Text;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::lsp) struct Params {
+    pub text_document: TextDocumentIdentifier,
+}
+
+#[derive(Serialize)]
+pub(in crate::lsp) struct Answer {
+    name: &'static str,
+    origin: Origin,
+    location: Option<Location>,
+    choices: Vec<Choice>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Origin {
+    File,
+    Configuration,
+    Editor,
+    Default,
+}
+
+#[derive(Serialize)]
+struct Choice {
+    name: &'static str,
+    description: &'static str,
+}
+
+pub(in crate::lsp) fn target(context: Context<'_>) -> Option<Answer> {
+    let Context { client, document, .. } = context;
+    if document.is_other_json() {
+        return None;
+    }
+    let (target, declaration) = document.analyse(|analysis| analysis.target());
+    let declared = declaration.map(|it| Location::new(document.uri.clone(), document.range(it)));
+    let configured = document.project.as_ref().and_then(|project| {
+        let text = Text::new(&project.text, client.encoding);
+        let range = to_protocol::range(&text, project.target_span?);
+        Some(Location::new(Url::from_file_path(&project.path).ok()?, range))
+    });
+    let origin = match (&declared, &configured) {
+        (Some(_), _) => Origin::File,
+        (None, Some(_)) => Origin::Configuration,
+        (None, None) if document.settings.defaults.target.is_some() => Origin::Editor,
+        (None, None) => Origin::Default,
+    };
+    let choices = Target::all().map(|it| Choice { name: it.name(), description: it.description() });
+    let location = declared.or(configured);
+    Some(Answer { name: target.name(), origin, location, choices: choices.collect() })
+}

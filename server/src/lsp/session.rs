@@ -1,0 +1,133 @@
+//! All that the server knows, and which settings each document gets.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tower_lsp::lsp_types::notification::{PublishDiagnostics, ShowMessage};
+use tower_lsp::lsp_types::request::{CodeLensRefresh, InlayHintRefreshRequest};
+use tower_lsp::lsp_types::{
+    Diagnostic, DiagnosticSeverity, MessageType, PublishDiagnosticsParams, ShowMessageParams,
+    TextDocumentItem, Url,
+};
+
+use super::client::Client;
+use super::documents::{Documents, path_of};
+use super::outbox::Outbox;
+use super::to_protocol;
+use crate::render::printable;
+use crate::settings::{self, Complaint, EditorSettings, Project, Projects};
+use crate::text::Text;
+
+pub(super) struct Session {
+    pub client: Client,
+    pub folders: Vec<PathBuf>,
+    pub documents: Documents,
+    pub editor: EditorSettings,
+    /// Those whose complaints the client is showing.
+    faulty_projects: Vec<Arc<Project>>,
+    outbox: Outbox,
+}
+
+impl Session {
+    pub(super) fn new(outbox: Outbox) -> Self {
+        Self {
+            client: Client::default(),
+            folders: Vec::new(),
+            documents: Documents::new(outbox.clone()),
+            editor: EditorSettings::default(),
+            faulty_projects: Vec::new(),
+            outbox,
+        }
+    }
+
+    pub(super) fn open(&mut self, item: TextDocumentItem) {
+        self.documents.open(item, self.client.encoding);
+        self.apply_settings();
+    }
+
+    pub(super) fn set_editor_settings(&mut self, section: &Value) {
+        let earlier = std::mem::replace(&mut self.editor, EditorSettings::read(section));
+        for complaint in self.editor.complaints.iter().filter(|it| !earlier.complaints.contains(it))
+        {
+            self.warn(&format!("Ignored a setting: {}", complaint.message));
+        }
+        if !self.apply_settings() && self.editor.presentation != earlier.presentation {
+            self.refresh();
+        }
+    }
+
+    /// Reads each document's `warpsight.toml` anew. Returns whether that outdated any results.
+    pub(super) fn apply_settings(&mut self) -> bool {
+        let (mut projects, mut faulty) = (Projects::default(), Vec::new());
+        let has_changed = self.documents.configure(|uri| {
+            // A document that is not saved yet will most likely go into the workspace.
+            let file = path_of(uri);
+            let directory = file.as_deref().and_then(|file| file.parent());
+            let directory = directory.or(self.folders.first().map(PathBuf::as_path));
+            let Some(project) = directory.and_then(|it| projects.nearest(it)) else {
+                return (self.editor.settings.clone(), None);
+            };
+            if !project.complaints.is_empty() && !faulty.contains(&project) {
+                faulty.push(project.clone());
+            }
+            (settings::layered(&project.settings, &self.editor.settings), Some(project))
+        });
+        self.show_complaints(faulty);
+        if has_changed {
+            self.refresh();
+        }
+        has_changed
+    }
+
+    fn show_complaints(&mut self, faulty: Vec<Arc<Project>>) {
+        let earlier = std::mem::replace(&mut self.faulty_projects, faulty);
+        let is_among = |projects: &[Arc<Project>], project: &Project| {
+            projects.iter().any(|other| other.path == project.path)
+        };
+        for mended in earlier.iter().filter(|it| !is_among(&self.faulty_projects, it)) {
+            self.publish(mended, &[]);
+        }
+        for project in self.faulty_projects.iter().filter(|it| !earlier.contains(it)) {
+            self.publish(project, &project.complaints);
+            // Once is enough to send the user to the file, where the rest is underlined.
+            if !is_among(&earlier, project) {
+                self.warn(&format!(
+                    "{}: {}",
+                    project.path.display(),
+                    project.complaints[0].message
+                ));
+            }
+        }
+    }
+
+    fn publish(&self, project: &Project, complaints: &[Complaint]) {
+        let Ok(uri) = Url::from_file_path(&project.path) else { return };
+        let text = Text::new(&project.text, self.client.encoding);
+        let diagnostics = complaints.iter().map(|complaint| Diagnostic {
+            range: to_protocol::range(&text, complaint.span),
+            severity: Some(DiagnosticSeverity::ERROR),
+            source: Some("warpsight".into()),
+            message: complaint.message.clone(),
+            ..Default::default()
+        });
+        let params = PublishDiagnosticsParams::new(uri, diagnostics.collect(), None);
+        self.outbox.notify::<PublishDiagnostics>(params);
+    }
+
+    fn warn(&self, message: &str) {
+        // VS Code makes a link of `[text](command:...)` in any message.
+        let message = printable(message).replace("](", "] (");
+        self.outbox.notify::<ShowMessage>(ShowMessageParams { typ: MessageType::WARNING, message });
+    }
+
+    /// Has the client ask again for what it keeps until the text changes.
+    fn refresh(&self) {
+        if self.client.refreshes_inlay_hints {
+            self.outbox.request::<InlayHintRefreshRequest>((), drop);
+        }
+        if self.client.refreshes_code_lenses {
+            self.outbox.request::<CodeLensRefresh>((), drop);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The page of each code, built in from `docs/rules`.
+
+pub(crate) struct Page {
+    pub code: &'static str,
+    pub markdown: &'static str,
+}
+
+macro_rules! pages {
+    ($($code:literal),* $(,)?) => {
+        &[$(Page { code: $code, markdown: include_str!(concat!("../../docs/rules/", $code, ".md")) }),*]
+    };
+}
+
+pub(crate) const PAGES: &[Page] = pages![
+    "bank-conflict",
+    "uncoalesced",
+    "misaligned-access",
+    "shared-promotion",
+    "out-of-bounds",
+    "misaligned-vector",
+    "same-address-store",
+    "divergent-barrier",
+    "shared-overflow",
+    "syntax",
+    "unknown-name",
+    "duplicate-name",
+    "type-mismatch",
+    "invalid-value",
+    "access-mode",
+    "limit-exceeded",
+    "invalid-descriptor",
+    "lost-value",
+];
+
+pub(crate) fn page(code: &str) -> Option<&'static Page> {
+    PAGES.iter().find(|page| page.code == code)
+}
+
+impl Page {
+    /// The line under the title.
+    pub(crate) fn summary(&self) -> &'static str {
+        self.markdown.lines().nth(2).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantNames;
+    use warpsight_analysis::{Code, Document, Format, Settings};
+
+    use super::*;
+
+    /// The codes reported for the `.kir` under a heading.
+    fn codes(page: &Page, heading: &str) -> Option<Vec<&'static str>> {
+        let (_, section) = page.markdown.split_once(heading)?;
+        let (kernel, _) = section.split_once("```kir")?.1.split_once("```")?;
+        let diagnostics = Document::new(Format::Kir, kernel, Settings::default()).diagnostics();
+        Some(diagnostics.iter().map(|diagnostic| diagnostic.code).collect())
+    }
+
+    #[test]
+    fn every_rule_has_a_page_with_its_severity_and_both_examples() {
+        for code in Code::VARIANTS {
+            let page = page(code).unwrap_or_else(|| panic!("no page for {code}"));
+            let severity: &str = code.parse::<Code>().unwrap().severity().into();
+            assert!(page.markdown.contains(&format!("Default severity: {severity}.")), "{code}");
+            assert!(codes(page, "## Example").and(codes(page, "## Remedy")).is_some(), "{code}");
+        }
+    }
+
+    #[test]
+    fn an_example_has_its_fault_and_a_remedy_has_none() {
+        for page in PAGES {
+            assert!(page.markdown.starts_with(&format!("# {}", page.code)));
+            assert!(page.summary().ends_with('.'), "{}", page.code);
+            let (example, remedy) = (codes(page, "## Example"), codes(page, "## Remedy"));
+            assert!(
+                example.as_ref().is_none_or(|it| it.contains(&page.code)),
+                "{}: {example:?}",
+                page.code
+            );
+            assert_eq!(remedy.unwrap_or_default(), [""; 0], "{}", page.code);
+        }
+    }
+
+    #[test]
+    fn every_page_in_the_docs_is_built_in() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/rules");
+        assert_eq!(std::fs::read_dir(folder).unwrap().count(), PAGES.len());
+    }
+}

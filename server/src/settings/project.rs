@@ -1,0 +1,124 @@
+//! Finds and reads `warpsight.toml`.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use warpsight_analysis::{Launch, Settings};
+use warpsight_syntax::Span;
+use warpsight_syntax::descriptor::Dispatch;
+
+use super::reader::{self, Setting};
+use super::tree::{Node, Value};
+use super::{Complaint, read_common};
+use crate::cli::encoding::Encoding;
+
+pub(crate) const FILE_NAME: &str = "warpsight.toml";
+
+/// One `warpsight.toml`.
+#[derive(Default, PartialEq)]
+pub(crate) struct Project {
+    pub path: PathBuf,
+    pub text: String,
+    pub settings: Settings,
+    /// The name of its target, without the quotes.
+    pub target_span: Option<Span>,
+    pub complaints: Vec<Complaint>,
+}
+
+/// Reads each directory's file once. To see changes, start a new one.
+#[derive(Default)]
+pub(crate) struct Projects(FxHashMap<PathBuf, Option<Arc<Project>>>);
+
+impl Projects {
+    /// The file in `directory`, or in the nearest one above it. Files further up play no part.
+    pub(crate) fn nearest(&mut self, directory: &Path) -> Option<Arc<Project>> {
+        directory.ancestors().find_map(|directory| {
+            let load = || Project::load(directory.join(FILE_NAME)).map(Arc::new);
+            self.0.entry(directory.to_owned()).or_insert_with(load).clone()
+        })
+    }
+}
+
+impl Project {
+    fn load(path: PathBuf) -> Option<Self> {
+        let (text, fault) = match path.is_file().then(|| std::fs::read(&path))? {
+            Ok(bytes) => Encoding::detect(&bytes).decode(&bytes),
+            Err(error) => (String::new(), Some(format!("it cannot be read: {error}"))),
+        };
+        let (node, syntax_error) = Node::from_toml(&text);
+        let complaints = RefCell::default();
+        let mut project = Self { path, text, ..Self::default() };
+        project.read(&Setting::root("", &node, &complaints));
+        let fault = fault.map(|message| Complaint { span: Span::default(), message });
+        // What the parser makes of a broken line is no second fault.
+        project.complaints = fault.or(syntax_error).map_or(complaints.into_inner(), |it| vec![it]);
+        project.complaints.sort_by_key(|complaint| complaint.span);
+        Some(project)
+    }
+
+    fn read(&mut self, root: &Setting<'_>) {
+        for (key, setting) in root.fields(&["target", "banks", "shared-budget", "rules", "kernels"])
+        {
+            read_common(&mut self.settings, key, &setting);
+            match (key, self.settings.defaults.target) {
+                ("target", Some(target)) => {
+                    let span = setting.node.span;
+                    let start = self.text[span.range()].find(target.name());
+                    let name = |start| Span::new(start, start + target.name().len());
+                    self.target_span = start.map(|start| name(span.start + start));
+                }
+                ("kernels", _) => {
+                    let kernels = setting.entries().into_iter();
+                    let launches = kernels.map(|(name, it)| (name.to_owned(), launch(&it)));
+                    self.settings.defaults.launches = launches.collect();
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn launch(kernel: &Setting<'_>) -> Launch {
+    const EXTENTS: &str = "one to three positive numbers, such as [32, 8]";
+    let mut launch = Launch::default();
+    for (key, setting) in kernel.fields(&["block", "grid", "params"]) {
+        match key {
+            "block" => {
+                let most = warpsight_syntax::MAX_WORKGROUP_THREADS;
+                let wanted = format!("{EXTENTS}, for at most {most} threads");
+                launch.workgroup = setting.read(&wanted, |value| {
+                    extents(value).filter(|&it| Dispatch::check_workgroup(it).is_ok())
+                });
+            }
+            "grid" => launch.grid = setting.read(EXTENTS, extents),
+            _ => {
+                let values = setting.entries().into_iter();
+                let values = values.filter_map(|(name, it)| Some((name.into(), parameter(&it)?)));
+                launch.parameters = values.collect();
+            }
+        }
+    }
+    launch
+}
+
+fn extents(value: &Value) -> Option<[u32; 3]> {
+    let values: Vec<&Value> = match value {
+        Value::List(items) => items.iter().map(|item| &item.value).collect(),
+        single => vec![single],
+    };
+    let mut extents = [1; 3];
+    for (axis, value) in values.iter().enumerate() {
+        *extents.get_mut(axis)? = reader::integer(value).filter(|&extent| extent > 0)?;
+    }
+    (!values.is_empty()).then_some(extents)
+}
+
+/// Only the kernel knows which of these the parameter takes.
+fn parameter(setting: &Setting<'_>) -> Option<String> {
+    setting.read("a number, true or false", |value| {
+        matches!(value, Value::Switch(_) | Value::Integer(_) | Value::Literal(_))
+            .then(|| value.to_string())
+    })
+}
