@@ -48,8 +48,12 @@ pub struct TextEdit {
 impl TextEdit {
     /// `text` after `edits`, which are in order, do not overlap and all refer to `text` as it is.
     pub fn apply_all(text: &str, edits: &[Self]) -> String {
-        let mut text = text.to_owned();
-        edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
-        text
+        let mut edited = String::with_capacity(text.len());
+        let mut copied = 0;
+        for edit in edits {
+            edited.extend([&text[copied..edit.span.start], &edit.text]);
+            copied = edit.span.end;
+        }
+        edited + &text[copied..]
     }
 }

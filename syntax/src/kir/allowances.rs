@@ -49,7 +49,16 @@ pub(super) fn find(text: &str, tokens: &[Token]) -> Vec<Allowance> {
 
 /// What stands between the parentheses. Other words may come before and after.
 fn codes(comment: &str) -> Option<&str> {
+    Some(behind_opening(comment)?.split_once(')')?.0)
+}
+
+/// As much of a code as has been typed, if `comment` stops within its list.
+pub(super) fn unfinished_code(comment: &str) -> Option<&str> {
+    let list = behind_opening(comment).filter(|list| !list.contains(')'))?;
+    list.rsplit(',').next().map(str::trim_start)
+}
+
+fn behind_opening(comment: &str) -> Option<&str> {
     let (_, directive) = comment.split_once("warpsight:")?;
-    let list = directive.trim_start().strip_prefix("allow")?.trim_start().strip_prefix('(')?;
-    Some(list.split_once(')')?.0)
+    directive.trim_start().strip_prefix("allow")?.trim_start().strip_prefix('(')
 }

@@ -141,6 +141,13 @@ pub(super) fn unary(op: UnaryOp, operand: Constant) -> Result<Constant, String> 
     Ok(with_type(number, operand.ty))
 }
 
+/// Whether a constant may call the function or cast called `name`.
+pub(super) fn can_call(name: &str) -> bool {
+    let arguments =
+        [Number::Bool(true), Number::Integer(1), Number::Integer(1)].map(Constant::untyped);
+    (0..arguments.len()).any(|first| call(name, &arguments[first..]).is_ok())
+}
+
 fn call(name: &str, arguments: &[Constant]) -> Result<Constant, String> {
     match (name, arguments) {
         ("abs", &[operand]) => unary(UnaryOp::Abs, operand),

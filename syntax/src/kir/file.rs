@@ -161,9 +161,7 @@ impl SourceFile {
     pub fn problems(&self) -> Vec<Problem> {
         let mut all = Vec::new();
         for chunk in &self.chunks {
-            let lowered = chunk.lowered.iter().flat_map(|lowered| &lowered.problems);
-            let found = chunk.tree.problems.iter().chain(&chunk.file_problems).chain(lowered);
-            let mut found = found.peekable();
+            let mut found = chunk.problems().peekable();
             if found.peek().is_none() {
                 continue;
             }
@@ -190,6 +188,12 @@ impl Chunk {
             file_problems: Vec::new(),
             lowered: None,
         }
+    }
+
+    /// The parser's come first.
+    pub(super) fn problems(&self) -> impl Iterator<Item = &Problem> {
+        let lowered = self.lowered.iter().flat_map(|lowered| &lowered.problems);
+        self.tree.problems.iter().chain(&self.file_problems).chain(lowered)
     }
 
     pub(super) fn end(&self) -> usize {

@@ -68,6 +68,16 @@ impl Token {
     pub(super) fn is_trivia(&self) -> bool {
         matches!(self.kind, TokenKind::Space | TokenKind::Comment | TokenKind::LineEnd)
     }
+
+    /// Code or a comment.
+    pub(super) fn is_visible(&self) -> bool {
+        !matches!(self.kind, TokenKind::Space | TokenKind::LineEnd)
+    }
+
+    /// Its part of `text`, without the spaces that end a comment.
+    pub(super) fn visible_text<'a>(&self, text: &'a str) -> &'a str {
+        text[self.span.range()].trim_end_matches([' ', '\t'])
+    }
 }
 
 pub(super) fn tokenize(text: &str) -> impl Iterator<Item = Token> {

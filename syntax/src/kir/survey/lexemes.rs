@@ -17,6 +17,9 @@ pub(super) struct Place {
     /// For a value, `Word`.
     pub token: TokenKind,
     pub role: Option<Role>,
+    /// The position of the statement's first lexeme.
+    pub statement: usize,
+    pub starts_line: bool,
     /// The innermost argument that holds it.
     pub argument: Option<Argument>,
     /// What is wanted here. Only the first lexeme of an argument can be other than a value.
@@ -71,11 +74,13 @@ pub(super) fn read(
     roles: &Roles,
     lexemes: &mut Vec<Lexeme>,
 ) {
-    let mut reader = Reader { text, origin, roles, lexemes, statement: 0, open: Vec::new() };
+    let mut reader =
+        Reader { text, origin, roles, lexemes, line: 0, statement: 0, open: Vec::new() };
     let mut line = Vec::new();
     for tokens in tokens.split(|token| token.kind == TokenKind::LineEnd) {
         line.clear();
         line.extend(tokens.iter().filter(|token| token.kind != TokenKind::Space));
+        reader.line = reader.lexemes.len();
         reader.start_statement();
         let mut rest = &line[..];
         while !rest.is_empty() {
@@ -89,6 +94,8 @@ struct Reader<'a> {
     origin: usize,
     roles: &'a Roles,
     lexemes: &'a mut Vec<Lexeme>,
+    /// The positions of the first lexemes of the current line and statement.
+    line: usize,
     statement: usize,
     open: Vec<Open>,
 }
@@ -136,7 +143,14 @@ impl Reader<'_> {
             span: token.span.shifted(self.origin),
             text: unquoted.unwrap_or_else(|| spelling.to_owned()),
             meaning: Meaning::Other,
-            place: Place { token: token.kind, role, argument, operand },
+            place: Place {
+                token: token.kind,
+                role,
+                statement: self.statement,
+                starts_line: self.line == self.lexemes.len(),
+                argument,
+                operand,
+            },
         };
         lexeme.meaning = self.meaning(&lexeme, rest.first().map(|next| next.kind));
         self.push(lexeme);

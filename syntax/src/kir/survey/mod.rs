@@ -3,9 +3,12 @@
 //! Nothing here is kept between edits. A survey parses and lowers the kernels in question again,
 //! with the parser and the scopes reporting what they decide, so it cannot disagree with them.
 
+mod application;
 mod declaration;
+mod expectation;
 mod lexemes;
 mod operands;
+mod probe;
 mod recorder;
 
 use super::file_level::FileLevel;
@@ -14,7 +17,9 @@ use super::scope::Names;
 use super::tree::StatementKind;
 use super::{SourceFile, Word, chunks, parser};
 use crate::{Problem, Span, TextEdit};
+pub use application::Application;
 pub use declaration::{Declaration, NameKind};
+pub use expectation::{Expectation, Wanted};
 use lexemes::Place;
 pub(super) use recorder::{Recorder, Surroundings};
 
@@ -98,10 +103,10 @@ impl SourceFile {
         }
         let (before, after) = (&self.chunks[..range.start], &self.chunks[range.end..]);
         let start = before.last().map_or(0, |chunk| chunk.end());
-        let mut text: String = self.chunks[range].iter().map(|chunk| chunk.text.as_str()).collect();
-        for edit in edits.iter().rev() {
-            text.replace_range(edit.span.start - start..edit.span.end - start, &edit.text);
-        }
+        let text: String = self.chunks[range].iter().map(|chunk| chunk.text.as_str()).collect();
+        let local = |span: Span| Span::new(span.start - start, span.end - start);
+        let edits = edits.iter().map(|it| TextEdit { span: local(it.span), text: it.text.clone() });
+        let text = TextEdit::apply_all(&text, &edits.collect::<Vec<_>>());
 
         let mut end = start;
         let mut surveyed = Vec::new();
@@ -132,8 +137,12 @@ impl SourceFile {
             for statement in &tree.statements {
                 let StatementKind::Kernel(header) = &statement.kind else { continue };
                 recorder.origin = *origin;
-                recorder.begin_kernel(statement, header);
+                let declaration = recorder.begin_kernel(statement, header);
                 let lowering = lower_kernel(tree, statement, header, &constants, Some(recorder));
+                if let Some(kernel) = lowering.kernel {
+                    recorder.survey.declarations[declaration].detail =
+                        declaration::launch_detail(&kernel.descriptor.dispatch);
+                }
                 problems.extend(lowering.problems.iter().map(|it| it.shifted(*origin)));
             }
         }

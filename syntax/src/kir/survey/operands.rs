@@ -7,6 +7,7 @@ pub(super) enum Operand {
     Value,
     Type,
     Text,
+    Nothing,
     /// A buffer with its subscripts.
     Element(Direction),
     /// A buffer's name alone. The direction is `None` if its contents are left alone.
@@ -24,6 +25,7 @@ impl Operand {
             ("bitcast" | "unknown", 0) => Self::Type,
             ("async_load" | "async_store" | "async_wait" | "trap" | "resume" | "call", 0)
             | ("opaque", 0 | 1) => Self::Text,
+            ("barrier" | "return", _) => Self::Nothing,
             _ => Self::Value,
         }
     }
@@ -32,7 +34,7 @@ impl Operand {
         match self {
             Self::Element(direction) => Some(direction),
             Self::Buffer(direction) => direction,
-            Self::Value | Self::Type | Self::Text => None,
+            Self::Value | Self::Type | Self::Text | Self::Nothing => None,
         }
     }
 }

@@ -39,17 +39,27 @@ pub(in crate::kir) struct Recorder {
     /// The statement that is being checked, with its blocks.
     statement: Span,
     surroundings: Surroundings,
+    /// The offset at which to take `view`.
+    pub(super) probe: Option<usize>,
+    pub(super) view: View,
+}
+
+/// What can be seen from one statement.
+#[derive(Default)]
+pub(super) struct View {
+    pub surroundings: Surroundings,
+    pub declarations: Vec<usize>,
 }
 
 impl Recorder {
-    pub(super) fn begin_kernel(&mut self, statement: &Statement, header: &KernelHeader) {
+    /// Returns the position of the kernel's own declaration.
+    pub(super) fn begin_kernel(&mut self, statement: &Statement, header: &KernelHeader) -> usize {
         self.first_of_kernel = self.survey.declarations.len();
         self.kernel = statement.extent().shifted(self.origin);
         self.statement = self.kernel;
         self.surroundings = Surroundings::File;
-        if let Some(name) = &header.name {
-            self.declare(name, NameKind::Kernel, None);
-        }
+        let unnamed = Name { text: String::new(), span: statement.span };
+        self.declare(header.name.as_ref().unwrap_or(&unnamed), NameKind::Kernel, None)
     }
 
     pub(in crate::kir) fn finish_kernel(
@@ -79,6 +89,9 @@ impl Recorder {
             true => extent,
             false => statement.span.shifted(self.origin),
         };
+        if self.probe.is_some_and(|probe| span.range().contains(&probe)) {
+            self.take_view(&label_named);
+        }
         for position in self.lexemes_within(span) {
             let lexeme = &mut self.survey.lexemes[position];
             let Meaning::Name { declaration: None, usage } = lexeme.meaning else { continue };
@@ -108,6 +121,16 @@ impl Recorder {
             let declaration = self.declare(label, NameKind::Label, None);
             self.labels.insert(label.span.start + self.origin, declaration);
         }
+    }
+
+    fn take_view<'a>(&mut self, label_named: impl Fn(&str) -> Option<&'a Name>) {
+        let labels = self.labels.iter().filter(|&(&offset, &declaration)| {
+            let innermost = label_named(&self.survey.declarations[declaration].name);
+            innermost.is_some_and(|label| label.span.start + self.origin == offset)
+        });
+        let names = self.bound.values().filter_map(|stack| stack.last());
+        let declarations = names.chain(labels.map(|(_, it)| it)).copied().collect();
+        self.view = View { surroundings: self.surroundings, declarations };
     }
 
     pub(in crate::kir) fn bind(&mut self, name: &Name, entity: Entity) {
@@ -155,10 +178,12 @@ impl Recorder {
             name: name.text.clone(),
             kind,
             detail,
+            extents: 0,
             name_span,
             span: self.statement,
             is_file_level: self.surroundings == Surroundings::File,
             is_writable: matches!(kind, NameKind::Variable | NameKind::Buffer),
+            is_broken: entity == Some(Entity::Poisoned),
             is_readable: true,
             space: None,
             entity,

@@ -65,6 +65,24 @@ fn modifier_groups(mnemonic: &str) -> &'static [&'static str] {
 }
 
 impl Word {
+    pub(super) fn of_kind(kind: WordKind) -> impl Iterator<Item = &'static Self> {
+        WORDS.iter().filter(move |word| word.kind == kind)
+    }
+
+    /// The modifiers that can come next, behind `mnemonic` and the `given` ones.
+    pub(super) fn next_modifiers(mnemonic: &str, given: &[&Self]) -> Vec<&'static Self> {
+        let mut groups = modifier_groups(mnemonic);
+        for word in given {
+            let Some(taken) = groups.iter().position(|it| word.is_in(it)) else {
+                return Vec::new();
+            };
+            groups = &groups[taken + usize::from(!groups[taken].ends_with('*'))..];
+        }
+        let optional = groups.iter().take_while(|group| group.ends_with(['?', '*'])).count();
+        let reachable = groups.iter().take(optional + 1);
+        reachable.flat_map(|group| WORDS.iter().filter(|word| word.is_in(group))).collect()
+    }
+
     /// The word spelt `text` of the first of `kinds` that has one.
     pub(super) fn find(kinds: &[WordKind], text: &str) -> Option<&'static Self> {
         kinds.iter().find_map(|&kind| Self::spelt(text).find(|word| word.kind == kind))
