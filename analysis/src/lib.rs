@@ -10,6 +10,7 @@ mod cost;
 mod document;
 mod engine;
 mod fix;
+mod language;
 mod mask;
 mod picture;
 mod settings;
@@ -23,6 +24,10 @@ pub use audit::{
 pub use cost::Cost;
 pub use document::{AuditedKernel, Description, Diagnostic, Document, Format, Hover, Label};
 pub use fix::{Fix, FixKind};
+pub use language::{
+    Completion, CompletionKind, Fold, FoldKind, Highlight, HighlightKind, NameKind, Reference,
+    Signature, Symbol, Usage, WordKind,
+};
 pub use picture::{Bank, Banks, Picture, Sector, Sectors};
 pub use settings::{Defaults, Launch, Settings};
 pub use target::Target;

@@ -122,6 +122,11 @@ impl Document {
         self.forget_outdated();
     }
 
+    /// `None` for a vyre descriptor.
+    pub(crate) fn source_file(&self) -> Option<&SourceFile> {
+        if let Source::Kir(file) = &self.source { Some(file) } else { None }
+    }
+
     fn forget_outdated(&mut self) {
         let declared = self.source.target().and_then(|(target, _)| target.ok());
         let target =
