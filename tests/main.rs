@@ -7,6 +7,7 @@ mod command;
 mod convert;
 mod editing;
 mod fix;
+mod fmt;
 mod protocol;
 mod settings;
 mod showing;

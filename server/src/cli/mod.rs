@@ -5,9 +5,11 @@ mod convert;
 pub(crate) mod encoding;
 mod explain;
 mod fix;
+mod fmt;
 pub(crate) mod input;
 mod launch;
 mod projects;
+mod rewrite;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -31,6 +33,8 @@ enum Command {
     Check(Box<check::Arguments>),
     /// Pad or swizzle shared buffers that have bank conflicts, in place
     Fix(Box<fix::Arguments>),
+    /// Format `.kir` files in place
+    Fmt(fmt::Arguments),
     /// Print a kernel in another format
     Convert(convert::Arguments),
     /// Explain a finding or an error
@@ -63,6 +67,7 @@ pub(crate) fn run() -> Status {
     match Arguments::parse().command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Fix(arguments) => fix::run(&arguments),
+        Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Lsp { .. } => match crate::lsp::run() {

@@ -1,0 +1,71 @@
+//! What the commands that change `.kir` files have in common.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use similar::TextDiff;
+use warpsight_analysis::{Diagnostic, Format};
+
+use super::input::{self, Input};
+use super::{Status, emit, fail, remark};
+use crate::render::{self, Report};
+
+/// Runs `rewrite` on each `.kir` input. JSON is skipped in a directory, and refused when named.
+pub(super) fn each_source(paths: &[PathBuf], mut rewrite: impl FnMut(&Input) -> Status) -> Status {
+    let statuses = input::gather(paths).map(|input| match input {
+        Ok(input) if input.format == Format::Kir => rewrite(&input),
+        Ok(input) if paths.contains(&input.file) => fail(format_args!(
+            "{}: only `.kir` is edited; `warpsight convert --to kir` makes that",
+            input.path
+        )),
+        Ok(_) => Status::Passed,
+        Err(message) => fail(message),
+    });
+    statuses.max().unwrap_or(Status::Passed)
+}
+
+pub(super) fn print_diff(input: &Input, text: &str) -> Status {
+    let diff = TextDiff::from_lines(input.text.as_str(), text);
+    emit(|output| diff.unified_diff().header(&input.path, &input.path).to_writer(output))
+}
+
+/// Puts `text` in the input's place, in the input's encoding.
+pub(super) fn write(input: &Input, text: &str) -> Status {
+    if input::is_standard_input(&input.file) {
+        // Unchanged text is passed on too, so that a pipeline loses nothing.
+        emit(|output| output.write_all(&input.encoding.encode(text)))
+    } else if text == input.text {
+        Status::Passed
+    } else {
+        replace(&input.file, &input.encoding.encode(text)).map_or_else(
+            |error| fail(format_args!("{}: left unchanged: {error}", input.path)),
+            |()| Status::Passed,
+        )
+    }
+}
+
+/// Shows the errors that kept an input from being changed, if there are any.
+pub(super) fn report_errors(input: &Input, errors: Vec<Diagnostic>) -> Status {
+    if errors.is_empty() {
+        return Status::Passed;
+    }
+    let report = Report::new(input.path.clone(), input.text.clone(), errors, Vec::new());
+    report.diagnostics.iter().for_each(|error| remark(render::concise_line(&report, error)));
+    remark(format_args!("{}: left unchanged, because it has errors", input.path));
+    Status::Rejected
+}
+
+/// Writes beside the file and renames, so that it is never half written. A link stays a link.
+fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let path = fs::canonicalize(path)?;
+    let permissions = fs::metadata(&path)?.permissions();
+    if permissions.readonly() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(contents)?;
+    file.as_file().set_permissions(permissions)?;
+    file.as_file().sync_all()?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}
