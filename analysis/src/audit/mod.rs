@@ -58,7 +58,8 @@ pub(crate) fn audit_only(
 ) -> KernelAudit {
     let Trace { terms, sites } = Trace::new(descriptor, target.warp_size);
     let mut context = Context { descriptor, target, terms, budget: Budget::default() };
-    let mut audit = KernelAudit { target, accesses: Vec::new(), findings: Vec::new() };
+    let mut audit =
+        KernelAudit { target, accesses: Vec::new(), findings: Vec::new(), savings: Vec::new() };
     let mut barriers = Vec::new();
     let is_wanted = |binding| only.is_none_or(|only| only == binding);
     for op in descriptor.walk(KernelDescriptor::ENTRY) {

@@ -14,6 +14,8 @@ pub struct KernelAudit {
     /// In program order.
     pub accesses: Vec<AccessReport>,
     pub findings: Vec<Finding>,
+    /// For each buffer with a `shared-promotion`, its sectors in one group before and after.
+    pub(crate) savings: Vec<(BindingId, [f64; 2])>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -232,6 +234,12 @@ impl Figures {
             Unit::Sector if actual > ideal => format!("{cost}, ideal {ideal}"),
             Unit::Sector | Unit::Address => cost,
         }
+    }
+
+    /// In one group, or in the worst request where that is not known.
+    pub(crate) fn excess(&self) -> f64 {
+        let worst = f64::from(self.worst.actual - self.worst.ideal);
+        self.estimate.map_or(worst, |totals| totals.actual - totals.ideal)
     }
 
     /// The most wasteful request.

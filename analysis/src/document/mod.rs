@@ -238,6 +238,7 @@ impl Entry {
         };
         let plans = Plans::new(&launched, &audit, settings.budget(target), draft.as_ref());
         audit.findings.extend(plans.findings(&launched));
+        audit.savings = plans.savings();
         audit.findings.retain(|finding| settings.severity(finding.code).is_some());
         Self {
             _kernel: kernel.clone(),

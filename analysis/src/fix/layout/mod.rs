@@ -163,12 +163,8 @@ fn outcome(audit: &KernelAudit) -> String {
     }
 }
 
-/// In one group, or in the worst requests where that is not known.
 fn excess(audit: &KernelAudit) -> f64 {
-    let of = |it: &Figures| {
-        it.estimate.map_or(f64::from(it.worst.actual - it.worst.ideal), |it| it.actual - it.ideal)
-    };
-    figures(audit).map(of).sum()
+    figures(audit).map(Figures::excess).sum()
 }
 
 /// A slight gain does not repay a harder index, and would pile one remapping on another.

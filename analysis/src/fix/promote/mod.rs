@@ -85,6 +85,12 @@ impl Plans {
             .map_err(String::clone)
     }
 
+    /// For each buffer with a tile, the sectors that a group spends on it before and after.
+    pub(crate) fn savings(&self) -> Vec<(BindingId, [f64; 2])> {
+        let tiles = self.ranking.iter().filter_map(|&id| Some((id, self.tile(id).ok()?)));
+        tiles.map(|(id, tile)| (id, [tile.sectors_before, tile.sectors_after])).collect()
+    }
+
     /// One `shared-promotion` for each tile, on the first load that it serves.
     pub(crate) fn findings(&self, descriptor: &KernelDescriptor) -> impl Iterator<Item = Finding> {
         self.ranking.iter().filter_map(move |&id| {
