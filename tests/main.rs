@@ -11,3 +11,4 @@ mod fmt;
 mod protocol;
 mod settings;
 mod showing;
+mod writing;

@@ -1,6 +1,7 @@
 //! `warpsight`: the command line and the language server. Both are thin layers over the analysis.
 
 mod cli;
+mod files;
 mod lsp;
 mod render;
 mod rules;

@@ -2,11 +2,9 @@
 
 mod check;
 mod convert;
-pub(crate) mod encoding;
 mod explain;
 mod fix;
 mod fmt;
-pub(crate) mod input;
 mod launch;
 mod projects;
 mod rewrite;
@@ -17,6 +15,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::files::input;
 use crate::render;
 
 /// Finds bank conflicts and uncoalesced accesses in GPU kernels, without a GPU.

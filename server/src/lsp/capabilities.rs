@@ -3,7 +3,7 @@
 use tower_lsp::lsp_types::{self as lsp, OneOf};
 
 use super::client::Client;
-use super::features::actions;
+use super::features::{actions, tokens};
 use crate::text::Encoding;
 
 pub(super) fn capabilities(client: Client) -> lsp::ServerCapabilities {
@@ -20,6 +20,13 @@ pub(super) fn capabilities(client: Client) -> lsp::ServerCapabilities {
         supported: Some(true),
         change_notifications: Some(OneOf::Left(true)),
     };
+    let characters = |text: &str| Some(text.chars().map(String::from).collect());
+    let tokens = lsp::SemanticTokensOptions {
+        legend: tokens::legend(),
+        range: Some(true),
+        full: Some(lsp::SemanticTokensFullOptions::Bool(true)),
+        ..Default::default()
+    };
     lsp::ServerCapabilities {
         position_encoding: Some(match client.encoding {
             Encoding::Utf8 => lsp::PositionEncodingKind::UTF8,
@@ -31,6 +38,30 @@ pub(super) fn capabilities(client: Client) -> lsp::ServerCapabilities {
         code_action_provider: Some(actions.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         code_lens_provider: Some(lsp::CodeLensOptions { resolve_provider: None }),
+        completion_provider: Some(lsp::CompletionOptions {
+            trigger_characters: characters("%.'"),
+            ..Default::default()
+        }),
+        signature_help_provider: Some(lsp::SignatureHelpOptions {
+            trigger_characters: characters("(,"),
+            ..Default::default()
+        }),
+        definition_provider: Some(OneOf::Left(true)),
+        references_provider: Some(OneOf::Left(true)),
+        document_highlight_provider: Some(OneOf::Left(true)),
+        rename_provider: Some(match client.prepares_renames {
+            true => OneOf::Right(lsp::RenameOptions {
+                prepare_provider: Some(true),
+                work_done_progress_options: Default::default(),
+            }),
+            false => OneOf::Left(true),
+        }),
+        document_symbol_provider: Some(OneOf::Left(true)),
+        workspace_symbol_provider: Some(OneOf::Left(true)),
+        semantic_tokens_provider: Some(tokens.into()),
+        folding_range_provider: Some(true.into()),
+        selection_range_provider: Some(true.into()),
+        document_formatting_provider: Some(OneOf::Left(true)),
         workspace: Some(lsp::WorkspaceServerCapabilities {
             workspace_folders: Some(folders),
             file_operations: None,

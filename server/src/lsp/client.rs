@@ -14,6 +14,7 @@ pub(super) struct Client {
     pub takes_parameter_offsets: bool,
     pub takes_nested_symbols: bool,
     pub takes_versioned_edits: bool,
+    pub prepares_renames: bool,
     pub answers_configuration: bool,
     pub watches_files: bool,
     pub refreshes_inlay_hints: bool,
@@ -47,6 +48,7 @@ impl Client {
                 .document_symbol
                 .and_then(|it| it.hierarchical_document_symbol_support)),
             takes_versioned_edits: can(workspace.workspace_edit.and_then(|it| it.document_changes)),
+            prepares_renames: can(document.rename.and_then(|it| it.prepare_support)),
             answers_configuration: can(workspace.configuration),
             watches_files: can(workspace
                 .did_change_watched_files

@@ -8,8 +8,8 @@ use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{
-    Position, PublishDiagnosticsParams, Range, TextDocumentContentChangeEvent, TextDocumentItem,
-    Url, VersionedTextDocumentIdentifier,
+    Location, Position, PublishDiagnosticsParams, Range, TextDocumentContentChangeEvent,
+    TextDocumentItem, Url, VersionedTextDocumentIdentifier,
 };
 use warpsight_analysis::{Document, Format, Settings};
 use warpsight_syntax::{Span, TextEdit, vyre};
@@ -200,6 +200,10 @@ impl OpenDocument {
 
     pub(super) fn range(&self, span: Span) -> Range {
         to_protocol::range(&self.text, span)
+    }
+
+    pub(super) fn location(&self, span: Span) -> Location {
+        Location::new(self.uri.clone(), self.range(span))
     }
 
     pub(super) fn offset(&self, position: Position) -> usize {

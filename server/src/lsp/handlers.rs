@@ -1,10 +1,11 @@
 //! The protocol's methods. Each queues its work before its first `await`, which keeps the order.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::{Value, json};
-use tower_lsp::jsonrpc::Result;
+use tokio::sync::oneshot;
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::notification::{DidChangeWatchedFiles, Notification};
 use tower_lsp::lsp_types::request::{RegisterCapability, WorkspaceConfiguration};
 use tower_lsp::lsp_types::{self as lsp, TextDocumentIdentifier};
@@ -12,7 +13,10 @@ use tower_lsp::{LanguageServer, LspService};
 
 use super::capabilities::capabilities;
 use super::client::Client;
-use super::features::{Context, actions, conversion, hover, labels, target};
+use super::features::{
+    Context, actions, completion, conversion, hover, labels, navigation, structure, symbols,
+    target, tokens,
+};
 use super::outbox::Outbox;
 use super::worker::Worker;
 use crate::settings::{self, EditorSettings};
@@ -21,11 +25,13 @@ pub(super) struct Handlers {
     worker: Worker,
     outbox: Outbox,
     client: OnceLock<Client>,
+    index: Arc<Mutex<symbols::Index>>,
 }
 
 impl Handlers {
     pub(super) fn service(worker: Worker, outbox: Outbox) -> LspService<Self> {
-        let (service, _) = LspService::build(|_| Self { worker, outbox, client: OnceLock::new() })
+        let handlers = Self { worker, outbox, client: OnceLock::new(), index: Arc::default() };
+        let (service, _) = LspService::build(|_| handlers)
             .custom_method("warpsight/target", Self::target)
             .custom_method("warpsight/toKir", Self::convert)
             .finish();
@@ -172,5 +178,133 @@ impl LanguageServer for Handlers {
 
     async fn code_lens(&self, params: lsp::CodeLensParams) -> Result<Option<Vec<lsp::CodeLens>>> {
         self.query(&params.text_document, |it| Some(labels::code_lenses(it))).await
+    }
+
+    async fn completion(
+        &self,
+        params: lsp::CompletionParams,
+    ) -> Result<Option<lsp::CompletionResponse>> {
+        let at = params.text_document_position;
+        self.query(&at.text_document, move |it| {
+            Some(completion::completions(it, at.position).into())
+        })
+        .await
+    }
+
+    async fn signature_help(
+        &self,
+        params: lsp::SignatureHelpParams,
+    ) -> Result<Option<lsp::SignatureHelp>> {
+        let at = params.text_document_position_params;
+        self.query(&at.text_document, move |it| completion::signature(it, at.position)).await
+    }
+
+    async fn goto_definition(
+        &self,
+        params: lsp::GotoDefinitionParams,
+    ) -> Result<Option<lsp::GotoDefinitionResponse>> {
+        let at = params.text_document_position_params;
+        self.query(&at.text_document, move |it| {
+            navigation::definition(it, at.position).map(Into::into)
+        })
+        .await
+    }
+
+    async fn references(&self, params: lsp::ReferenceParams) -> Result<Option<Vec<lsp::Location>>> {
+        let at = params.text_document_position;
+        self.query(&at.text_document, move |it| {
+            Some(navigation::references(it, at.position, params.context.include_declaration))
+        })
+        .await
+    }
+
+    async fn document_highlight(
+        &self,
+        params: lsp::DocumentHighlightParams,
+    ) -> Result<Option<Vec<lsp::DocumentHighlight>>> {
+        let at = params.text_document_position_params;
+        self.query(&at.text_document, move |it| Some(navigation::highlights(it, at.position))).await
+    }
+
+    async fn prepare_rename(
+        &self,
+        at: lsp::TextDocumentPositionParams,
+    ) -> Result<Option<lsp::PrepareRenameResponse>> {
+        let range = self
+            .query(&at.text_document, move |it| Some(navigation::prepare_rename(it, at.position)));
+        Ok(range.await?.transpose()?.map(lsp::PrepareRenameResponse::Range))
+    }
+
+    async fn rename(&self, params: lsp::RenameParams) -> Result<Option<lsp::WorkspaceEdit>> {
+        let at = params.text_document_position;
+        self.query(&at.text_document, move |it| {
+            Some(navigation::rename(it, at.position, &params.new_name))
+        })
+        .await?
+        .transpose()
+    }
+
+    async fn document_symbol(
+        &self,
+        params: lsp::DocumentSymbolParams,
+    ) -> Result<Option<lsp::DocumentSymbolResponse>> {
+        self.query(&params.text_document, move |it| Some(symbols::outline(it))).await
+    }
+
+    async fn symbol(
+        &self,
+        params: lsp::WorkspaceSymbolParams,
+    ) -> Result<Option<Vec<lsp::SymbolInformation>>> {
+        let search = self.worker.ask(symbols::Search::new).await?;
+        let (index, (reply, answer)) = (self.index.clone(), oneshot::channel());
+        // A large workspace takes a while to walk, which must not hold up typing.
+        let _ = crate::analysis_thread("symbols").spawn(move || {
+            let mut index = index.lock().unwrap_or_else(PoisonError::into_inner);
+            if !reply.is_closed() {
+                let _ = reply.send(search.run(&mut index, &params.query));
+            }
+        });
+        answer.await.map(Some).map_err(|_| Error::internal_error())
+    }
+
+    async fn semantic_tokens_full(
+        &self,
+        params: lsp::SemanticTokensParams,
+    ) -> Result<Option<lsp::SemanticTokensResult>> {
+        self.query(&params.text_document, move |it| Some(tokens::tokens(it, None).into())).await
+    }
+
+    async fn semantic_tokens_range(
+        &self,
+        params: lsp::SemanticTokensRangeParams,
+    ) -> Result<Option<lsp::SemanticTokensRangeResult>> {
+        self.query(&params.text_document, move |it| {
+            Some(tokens::tokens(it, Some(params.range)).into())
+        })
+        .await
+    }
+
+    async fn folding_range(
+        &self,
+        params: lsp::FoldingRangeParams,
+    ) -> Result<Option<Vec<lsp::FoldingRange>>> {
+        self.query(&params.text_document, move |it| Some(structure::folds(it))).await
+    }
+
+    async fn selection_range(
+        &self,
+        params: lsp::SelectionRangeParams,
+    ) -> Result<Option<Vec<lsp::SelectionRange>>> {
+        self.query(&params.text_document, move |it| {
+            Some(structure::selections(it, &params.positions))
+        })
+        .await
+    }
+
+    async fn formatting(
+        &self,
+        params: lsp::DocumentFormattingParams,
+    ) -> Result<Option<Vec<lsp::TextEdit>>> {
+        self.query(&params.text_document, move |it| Some(structure::formatting(it))).await
     }
 }

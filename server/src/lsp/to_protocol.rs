@@ -20,7 +20,7 @@ pub(super) fn range(text: &Text, span: Span) -> lsp::Range {
 pub(super) fn diagnostic(document: &OpenDocument, diagnostic: &Diagnostic) -> lsp::Diagnostic {
     let related =
         diagnostic.related.iter().map(|(span, message)| lsp::DiagnosticRelatedInformation {
-            location: lsp::Location::new(document.uri.clone(), document.range(*span)),
+            location: document.location(*span),
             message: message.clone(),
         });
     lsp::Diagnostic {

@@ -12,7 +12,7 @@ use warpsight_syntax::descriptor::Dispatch;
 use super::reader::{self, Setting};
 use super::tree::{Node, Value};
 use super::{Complaint, read_common};
-use crate::cli::encoding::Encoding;
+use crate::files::encoding::Encoding;
 
 pub(crate) const FILE_NAME: &str = "warpsight.toml";
 

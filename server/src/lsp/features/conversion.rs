@@ -5,7 +5,7 @@ use tower_lsp::jsonrpc::Result;
 use warpsight_syntax::{kir, vyre};
 
 use super::refusal;
-use crate::cli::input::NOT_A_DESCRIPTOR;
+use crate::files::input::NOT_A_DESCRIPTOR;
 use crate::text::{Encoding, Text};
 
 #[derive(Deserialize, Serialize)]

@@ -1,10 +1,15 @@
 //! One file for each thing that a client can ask. Each turns the analysis's answer into the protocol's.
 
 pub(super) mod actions;
+pub(super) mod completion;
 pub(super) mod conversion;
 pub(super) mod hover;
 pub(super) mod labels;
+pub(super) mod navigation;
+pub(super) mod structure;
+pub(super) mod symbols;
 pub(super) mod target;
+pub(super) mod tokens;
 
 use tower_lsp::jsonrpc::{Error, ErrorCode};
 

@@ -43,7 +43,7 @@ pub(in crate::lsp) fn target(context: Context<'_>) -> Option<Answer> {
         return None;
     }
     let (target, declaration) = document.analyse(|analysis| analysis.target());
-    let declared = declaration.map(|it| Location::new(document.uri.clone(), document.range(it)));
+    let declared = declaration.map(|it| document.location(it));
     let configured = document.project.as_ref().and_then(|project| {
         let text = Text::new(&project.text, client.encoding);
         let range = to_protocol::range(&text, project.target_span?);

@@ -1,4 +1,4 @@
-//! Finds and reads the files that a command is given.
+//! Finds and reads the files that hold kernels.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::encoding::Encoding;
 pub(crate) const NOT_A_DESCRIPTOR: &str =
     "not a vyre descriptor; expected a JSON object with `bindings`, `dispatch` and `body`";
 
-pub(super) struct Input {
+pub(crate) struct Input {
     pub file: PathBuf,
     /// As it is shown.
     pub path: String,
@@ -22,7 +22,7 @@ pub(super) struct Input {
 }
 
 /// The inputs that `paths` name, in order, or why one cannot be read.
-pub(super) fn gather(paths: &[PathBuf]) -> impl Iterator<Item = Result<Input, String>> {
+pub(crate) fn gather(paths: &[PathBuf]) -> impl Iterator<Item = Result<Input, String>> {
     paths.iter().flat_map(|path| -> Box<dyn Iterator<Item = _>> {
         if path.is_dir() && !is_standard_input(path) {
             Box::new(walk(path))
@@ -33,14 +33,13 @@ pub(super) fn gather(paths: &[PathBuf]) -> impl Iterator<Item = Result<Input, St
 }
 
 /// Reads a file that was named, and so must be a kernel.
-pub(super) fn read(path: &Path) -> Result<Input, String> {
+pub(crate) fn read(path: &Path) -> Result<Input, String> {
     load(path)?.ok_or_else(|| format!("{}: {NOT_A_DESCRIPTOR}", name(path)))
 }
 
 /// Leaves out hidden and ignored files, and JSON that is no descriptor.
 fn walk(directory: &Path) -> impl Iterator<Item = Result<Input, String>> + use<> {
-    let entries = ignore::WalkBuilder::new(directory).sort_by_file_name(Ord::cmp).build();
-    entries.filter_map(|entry| match entry {
+    entries(directory).filter_map(|entry| match entry {
         Ok(entry) if format_by_name(entry.path()).is_some() && !entry.path().is_dir() => {
             load(entry.path()).transpose()
         }
@@ -49,7 +48,17 @@ fn walk(directory: &Path) -> impl Iterator<Item = Result<Input, String>> + use<>
     })
 }
 
-pub(super) fn is_standard_input(path: &Path) -> bool {
+/// The `.kir` files in a directory that are neither hidden nor ignored.
+pub(crate) fn sources(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths = entries(directory).flatten().map(ignore::DirEntry::into_path);
+    paths.filter(|path| format_by_name(path) == Some(Format::Kir) && path.is_file())
+}
+
+fn entries(directory: &Path) -> ignore::Walk {
+    ignore::WalkBuilder::new(directory).sort_by_file_name(Ord::cmp).build()
+}
+
+pub(crate) fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 

@@ -1,0 +1,128 @@
+//! `textDocument/documentSymbol` and `workspace/symbol`
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tower_lsp::lsp_types::{
+    DocumentSymbol, DocumentSymbolResponse, Location, SymbolInformation, SymbolKind, Url,
+};
+use warpsight_analysis::{Document, Format, NameKind, Settings, Symbol};
+
+use super::Context;
+use crate::files::input;
+use crate::lsp::documents::Key;
+use crate::lsp::session::Session;
+use crate::lsp::to_protocol;
+use crate::text::{Encoding, Text};
+
+/// Clients ask again as the query grows.
+const MOST_MATCHES: usize = 1000;
+
+fn kind(symbol: &Symbol) -> SymbolKind {
+    match symbol.kind {
+        NameKind::Kernel => SymbolKind::FUNCTION,
+        NameKind::Constant => SymbolKind::CONSTANT,
+        NameKind::Buffer => SymbolKind::ARRAY,
+        _ => SymbolKind::VARIABLE,
+    }
+}
+
+#[expect(deprecated, reason = "the protocol's types have a deprecated field, and no default")]
+fn nested(text: &Text, symbol: &Symbol) -> DocumentSymbol {
+    DocumentSymbol {
+        name: symbol.name.clone(),
+        detail: Some(symbol.detail.clone()),
+        kind: kind(symbol),
+        tags: None,
+        deprecated: None,
+        range: to_protocol::range(text, symbol.span),
+        selection_range: to_protocol::range(text, symbol.name_span),
+        children: Some(symbol.children.iter().map(|child| nested(text, child)).collect()),
+    }
+}
+
+#[expect(deprecated, reason = "the protocol's types have a deprecated field, and no default")]
+fn flat(uri: &Url, text: &Text, symbols: &[Symbol]) -> Vec<SymbolInformation> {
+    let information = |symbol: &Symbol, container: Option<&Symbol>| SymbolInformation {
+        name: symbol.name.clone(),
+        kind: kind(symbol),
+        tags: None,
+        deprecated: None,
+        location: Location::new(uri.clone(), to_protocol::range(text, symbol.name_span)),
+        container_name: container.map(|it| it.name.clone()),
+    };
+    let with_children = symbols.iter().flat_map(|symbol| {
+        let children = symbol.children.iter().map(move |child| information(child, Some(symbol)));
+        std::iter::once(information(symbol, None)).chain(children)
+    });
+    with_children.collect()
+}
+
+pub(in crate::lsp) fn outline(context: Context<'_>) -> DocumentSymbolResponse {
+    let Context { client, document, .. } = context;
+    let symbols = document.analyse(|analysis| analysis.symbols());
+    match client.takes_nested_symbols {
+        true => symbols.iter().map(|it| nested(&document.text, it)).collect::<Vec<_>>().into(),
+        false => flat(&document.uri, &document.text, &symbols).into(),
+    }
+}
+
+/// What a search of the workspace needs from the session. The rest reads the disk, and runs apart.
+pub(in crate::lsp) struct Search {
+    folders: Vec<PathBuf>,
+    encoding: Encoding,
+    /// Their text on disk may be out of date.
+    open: FxHashSet<Key>,
+    symbols: Vec<SymbolInformation>,
+}
+
+/// The symbols of files on disk, with the time and size that they were read at.
+#[derive(Default)]
+pub(in crate::lsp) struct Index(FxHashMap<PathBuf, ((SystemTime, u64), Vec<SymbolInformation>)>);
+
+impl Search {
+    pub(in crate::lsp) fn new(session: &mut Session) -> Self {
+        let (mut open, mut symbols) = (FxHashSet::default(), Vec::new());
+        for document in session.documents.all() {
+            open.insert(Key::new(&document.uri));
+            let own = document.analyse(|analysis| analysis.symbols());
+            symbols.extend(flat(&document.uri, &document.text, &own));
+        }
+        Self { folders: session.folders.clone(), encoding: session.client.encoding, open, symbols }
+    }
+
+    /// The symbols that have the query's characters in order, the closest first.
+    pub(in crate::lsp) fn run(mut self, index: &mut Index, query: &str) -> Vec<SymbolInformation> {
+        let mut earlier = std::mem::take(&mut index.0);
+        for path in self.folders.iter().flat_map(|folder| input::sources(folder)) {
+            let stamp = path.metadata().and_then(|it| Ok((it.modified()?, it.len())));
+            let (Ok(uri), Ok(stamp)) = (Url::from_file_path(&path), stamp) else { continue };
+            // Folders may overlap, so a file is taken once.
+            if self.open.insert(Key::new(&uri)) {
+                let known = earlier.remove(&path).filter(|(then, _)| *then == stamp);
+                let entry = known.unwrap_or_else(|| (stamp, read(&path, &uri, self.encoding)));
+                index.0.insert(path, entry);
+            }
+        }
+        let query = query.to_lowercase();
+        let all = self.symbols.iter().chain(index.0.values().flat_map(|(_, symbols)| symbols));
+        let matches = all.filter_map(|symbol| {
+            let name = symbol.name.to_lowercase();
+            let mut rest = name.chars();
+            let is_match = query.chars().all(|wanted| rest.any(|it| it == wanted));
+            let Location { uri, range } = &symbol.location;
+            let rank = (!name.contains(&query), symbol.container_name.is_some(), name.len());
+            is_match.then_some(((rank, uri, range.start), symbol))
+        });
+        let mut matches: Vec<_> = matches.collect();
+        matches.sort_by_key(|(rank, _)| *rank);
+        matches.into_iter().take(MOST_MATCHES).map(|(_, symbol)| symbol.clone()).collect()
+    }
+}
+
+fn read(path: &Path, uri: &Url, encoding: Encoding) -> Vec<SymbolInformation> {
+    let Ok(input) = input::read(path) else { return Vec::new() };
+    let symbols = Document::new(Format::Kir, &input.text, Settings::default()).symbols();
+    flat(uri, &Text::new(&input.text, encoding), &symbols)
+}
