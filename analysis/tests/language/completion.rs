@@ -163,6 +163,7 @@ fn signatures_follow_the_innermost_argument() {
     check_signature("%a = abs(1, $)", "abs(x)");
     check_signature("%a = abs(1) $", "");
     check_signature("if ($", "");
+    check_signature("for %i in .. step ($", "");
 }
 
 #[test]
@@ -176,4 +177,5 @@ fn signatures_of_instructions_follow_their_modifiers() {
     check_signature("call \"f\", 1, 2, $", "call \"name\", <arguments...>");
     check_signature("store dst[0], 1 // $", "");
     check_signature("barrier $", "");
+    check_signature("store.é $", "store <buffer[index]>, value");
 }

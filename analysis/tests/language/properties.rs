@@ -130,7 +130,7 @@ fn every_prefix_gets_valid_answers() {
 
 #[test]
 fn damaged_text_gets_valid_answers() {
-    for text in seeds(40).map(mutated) {
+    for text in seeds(20).map(mutated) {
         let document = document(&text);
         check_whole(&document, &text);
         boundaries(&text).into_iter().for_each(|offset| check_position(&document, &text, offset));

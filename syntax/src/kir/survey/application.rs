@@ -4,7 +4,7 @@ use super::probe::Probe;
 use super::{Lexeme, Meaning};
 use crate::kir::lexer::TokenKind;
 use crate::kir::parser::Role;
-use crate::kir::{SourceFile, Word};
+use crate::kir::{SourceFile, Word, WordKind};
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -28,11 +28,16 @@ impl SourceFile {
         }
         let argument = place.argument?;
         let (callee, rest) = probe.survey.lexemes[argument.callee..probe.position].split_first()?;
-        let is_modifier = |it: &&Lexeme| it.place.role == Some(Role::Modifier);
+        let is_modifier = |it: &&Lexeme| {
+            it.place.role == Some(Role::Modifier) && it.place.token == TokenKind::Word
+        };
         let modifiers =
             rest.iter().filter(|it| it.place.token != TokenKind::Dot).take_while(is_modifier);
+        let takes_arguments = |word: &&Word| {
+            word.is_called() || matches!(word.kind, WordKind::Mnemonic | WordKind::Type)
+        };
         Some(Application {
-            callee: callee.word()?,
+            callee: callee.word().filter(takes_arguments)?,
             head: modifiers.clone().fold(callee.text.clone(), |head, it| head + "." + &it.text),
             modifiers: modifiers.filter_map(Lexeme::word).collect(),
             argument: argument.position,
