@@ -37,7 +37,11 @@ fn meaning(text: &str) -> impl PartialEq + use<> {
             lines.filter_map(|it| Some(it.split_once("// note")?.1.trim_end().to_owned())),
         ),
         Vec::from_iter(file.kernels().map(|(_, it)| (it.descriptor.clone(), it.has_errors))),
-        Vec::from_iter(file.problems().into_iter().map(|it| (it.message, squeezed(it.span)))),
+        Vec::from_iter(
+            file.problems()
+                .into_iter()
+                .map(|it| (it.message, squeezed(Span::new(0, it.span.end)).len())),
+        ),
         Vec::from_iter(file.allowances().into_iter().map(|it| (it.code, squeezed(it.line)))),
     )
 }
@@ -125,6 +129,9 @@ fn broken_text_stays_as_it_is() {
     // Only its indentation makes `barrier` the body of the `if`.
     let braceless = "kernel k workgroup(1) {\n  if true\n    barrier\n  %a=1\n}\n";
     check(braceless, braceless);
+    // The braces balance by count, but the broken line opens only one block.
+    let doubled = "kernel k workgroup(1) {\n  if{ true {\n  %a=1\n  }\n  }\n}\n";
+    check(doubled, doubled);
 }
 
 #[test]

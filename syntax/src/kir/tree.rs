@@ -16,6 +16,8 @@ pub(super) struct SyntaxTree {
     pub statements: Vec<Statement>,
     pub expressions: IndexVec<ExpressionId, Expression>,
     pub problems: Vec<Problem>,
+    /// A brace was found to be missing or extra, and indentation was asked which.
+    pub is_unbalanced: bool,
 }
 
 /// A value's name keeps its `%` and a label's its `'`, so one table can hold every kind of name.

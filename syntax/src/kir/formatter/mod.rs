@@ -8,7 +8,8 @@ mod spacing;
 
 use super::SourceFile;
 use super::file::Chunk;
-use super::lexer::{Token, TokenKind};
+use super::lexer::TokenKind;
+use super::tree::SyntaxTree;
 use crate::{MAX_DEPTH, TextEdit};
 
 impl SourceFile {
@@ -22,8 +23,7 @@ impl SourceFile {
         let mut is_unbalanced = false;
         for (position, chunk) in self.chunks.iter().enumerate() {
             // The comments and constants below an unclosed kernel may be its own.
-            is_unbalanced =
-                is_unbalanced && !chunk.starts_kernel() || !balances(&chunk.tree.tokens);
+            is_unbalanced = is_unbalanced && !chunk.starts_kernel() || !balances(&chunk.tree);
             if is_unbalanced {
                 continue;
             }
@@ -57,11 +57,12 @@ impl Chunk {
     }
 }
 
-fn balances(tokens: &[Token]) -> bool {
-    let depth = tokens.iter().try_fold(0usize, |depth, token| match token.kind {
+/// Both by count and for the parser, which passes over the braces within a broken line.
+fn balances(tree: &SyntaxTree) -> bool {
+    let depth = tree.tokens.iter().try_fold(0usize, |depth, token| match token.kind {
         TokenKind::OpenBrace => (depth < MAX_DEPTH).then_some(depth + 1),
         TokenKind::CloseBrace => depth.checked_sub(1),
         _ => Some(depth),
     });
-    depth == Some(0)
+    depth == Some(0) && !tree.is_unbalanced
 }

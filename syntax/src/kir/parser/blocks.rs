@@ -4,7 +4,7 @@
 use std::iter::Peekable;
 
 use super::{Opening, Piece, PieceKind};
-use crate::kir::tree::{Block, Remnant, Statement, StatementKind};
+use crate::kir::tree::{Block, Remnant, Statement, StatementKind, SyntaxTree};
 use crate::{MAX_DEPTH, Problem, ProblemCode, Span};
 
 impl Piece {
@@ -38,11 +38,13 @@ impl Piece {
     }
 }
 
-pub(super) fn nest(mut pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Statement> {
+pub(super) fn nest(mut pieces: Vec<Piece>, tree: &mut SyntaxTree) {
     settle_openings(&mut pieces);
     settle_closes(&mut pieces);
-    let pieces = balance(pieces, problems).into_iter().peekable();
-    Nester { pieces, problems }.block(0).statements
+    let earlier_problems = tree.problems.len();
+    let pieces = balance(pieces, &mut tree.problems).into_iter().peekable();
+    tree.is_unbalanced = tree.problems.len() > earlier_problems;
+    tree.statements = Nester { pieces, problems: &mut tree.problems }.block(0).statements;
 }
 
 /// Opening braces less closing ones.

@@ -96,7 +96,7 @@ fn parse_noting(text: &str, mut roles: Option<&mut Roles>) -> SyntaxTree {
             }
         }
     }
-    tree.statements = blocks::nest(pieces, &mut tree.problems);
+    blocks::nest(pieces, &mut tree);
     tree.tokens = tokens;
     tree
 }
