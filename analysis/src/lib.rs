@@ -12,6 +12,7 @@ mod engine;
 mod fix;
 mod language;
 mod mask;
+mod opportunities;
 mod picture;
 mod settings;
 mod target;

@@ -53,7 +53,8 @@ impl Settings {
 
     /// `None` if the rule is turned off.
     pub(crate) fn severity(&self, code: Code) -> Option<Severity> {
-        self.severities.iter().rfind(|it| it.0 == code).map_or(Some(code.severity()), |it| it.1)
+        let default = code.is_on_by_default().then(|| code.severity());
+        self.severities.iter().rfind(|it| it.0 == code).map_or(default, |it| it.1)
     }
 
     /// The descriptor as it is launched, and why any parameter could not take its value.

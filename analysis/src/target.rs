@@ -49,7 +49,33 @@ pub struct Target {
     writes: Services,
     custom_banks: Option<u32>,
     multiprocessor: Option<Multiprocessor>,
+    pub(crate) features: Features,
 }
+
+bitflags::bitflags! {
+    /// The instructions that the opportunities may suggest.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct Features: u8 {
+        const VECTOR_ACCESS = 1;
+        const PREDICATION = 1 << 1;
+        /// A warp issues in order, and stalls until an op's operands are ready.
+        const IN_ORDER_ISSUE = 1 << 2;
+        /// `ldmatrix`
+        const MATRIX_LOAD = 1 << 3;
+        /// `cp.async`
+        const ASYNC_COPY = 1 << 4;
+        /// The generations of `mma` shapes. Volta's run slowly on its successors.
+        const VOLTA_MMA = 1 << 5;
+        const TURING_MMA = 1 << 6;
+        const AMPERE_MMA = 1 << 7;
+    }
+}
+
+const NVIDIA: Features =
+    Features::VECTOR_ACCESS.union(Features::PREDICATION).union(Features::IN_ORDER_ISSUE);
+const VOLTA: Features = NVIDIA.union(Features::VOLTA_MMA);
+const TURING: Features = NVIDIA.union(Features::MATRIX_LOAD).union(Features::TURING_MMA);
+const AMPERE: Features = TURING.union(Features::ASYNC_COPY).union(Features::AMPERE_MMA);
 
 /// What limits the groups on one multiprocessor, apart from registers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,6 +125,7 @@ const fn nvidia(
     max_shared_kib: u64,
     warps: u32,
     groups: u32,
+    features: Features,
 ) -> Target {
     let wide_is_measured = version < 90;
     let (reserved_bytes, allocation_bytes) = if version < 80 { (0, 256) } else { (1024, 128) };
@@ -116,6 +143,7 @@ const fn nvidia(
         writes: [word, half, odd, quarter],
         custom_banks: None,
         multiprocessor: Some(Multiprocessor { reserved_bytes, allocation_bytes, warps, groups }),
+        features,
     }
 }
 
@@ -138,23 +166,24 @@ const fn amd(
         writes,
         custom_banks: None,
         multiprocessor: None,
+        features: Features::empty(),
     }
 }
 
-const DEFAULT: Target = nvidia(("sm_80", "NVIDIA Ampere: A100"), 80, 163, 64, 32);
+const DEFAULT: Target = nvidia(("sm_80", "NVIDIA Ampere: A100"), 80, 163, 64, 32, AMPERE);
 
-// NVIDIA: version, KiB of shared memory, warps and groups on a multiprocessor.
+// NVIDIA: version, KiB of shared memory, warps and groups on a multiprocessor, features.
 // AMD: warp size, line bytes, KiB of shared memory, reads and writes.
 #[rustfmt::skip]
 const TARGETS: [Target; 13] = [
-    nvidia(("sm_70", "NVIDIA Volta: V100"), 70, 96, 64, 32),
-    nvidia(("sm_75", "NVIDIA Turing: T4, RTX 20"), 75, 64, 32, 16),
+    nvidia(("sm_70", "NVIDIA Volta: V100"), 70, 96, 64, 32, VOLTA),
+    nvidia(("sm_75", "NVIDIA Turing: T4, RTX 20"), 75, 64, 32, 16, TURING),
     DEFAULT,
-    nvidia(("sm_86", "NVIDIA Ampere: A10, RTX 30"), 86, 99, 48, 16),
-    nvidia(("sm_89", "NVIDIA Ada: L4, RTX 40"), 89, 99, 48, 24),
-    nvidia(("sm_90", "NVIDIA Hopper: H100"), 90, 227, 64, 32),
-    nvidia(("sm_100", "NVIDIA Blackwell: B200"), 100, 227, 64, 32),
-    nvidia(("sm_120", "NVIDIA Blackwell: RTX 50"), 120, 99, 48, 24),
+    nvidia(("sm_86", "NVIDIA Ampere: A10, RTX 30"), 86, 99, 48, 16, AMPERE),
+    nvidia(("sm_89", "NVIDIA Ada: L4, RTX 40"), 89, 99, 48, 24, AMPERE),
+    nvidia(("sm_90", "NVIDIA Hopper: H100"), 90, 227, 64, 32, AMPERE),
+    nvidia(("sm_100", "NVIDIA Blackwell: B200"), 100, 227, 64, 32, AMPERE),
+    nvidia(("sm_120", "NVIDIA Blackwell: RTX 50"), 120, 99, 48, 24, AMPERE),
     amd(("gfx90a", "AMD CDNA 2: MI200"), 64, 64, 64,
         [runs(32, 32), runs(16, 32).unsure(), runs(8, 32).unsure(), sets(EIGHTS, 32).unsure()],
         UNSURE_RUNS),

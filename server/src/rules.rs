@@ -21,6 +21,13 @@ pub(crate) const PAGES: &[Page] = pages![
     "same-address-store",
     "divergent-barrier",
     "shared-overflow",
+    "vector-load-fusion",
+    "vector-store-fusion",
+    "async-copy",
+    "matrix-load",
+    "tensor-core",
+    "predication",
+    "dependency-chain",
     "syntax",
     "unknown-name",
     "duplicate-name",
@@ -46,15 +53,19 @@ impl Page {
 #[cfg(test)]
 mod tests {
     use strum::VariantNames;
-    use warpsight_analysis::{Code, Document, Format, Settings};
+    use warpsight_analysis::{Code, Document, Format, Settings, Severity};
 
     use super::*;
 
-    /// The codes reported for the `.kir` under a heading.
+    /// The codes reported for the `.kir` under a heading, with the page's own rule turned on.
+    /// Other rules' hints are left out: one remedy may well open the way to the next.
     fn codes(page: &Page, heading: &str) -> Option<Vec<&'static str>> {
         let (_, section) = page.markdown.split_once(heading)?;
         let (kernel, _) = section.split_once("```kir")?.1.split_once("```")?;
-        let diagnostics = Document::new(Format::Kir, kernel, Settings::default()).diagnostics();
+        let mut settings = Settings::default();
+        settings.severities.extend(page.code.parse().map(|it: Code| (it, Some(it.severity()))));
+        let mut diagnostics = Document::new(Format::Kir, kernel, settings).diagnostics();
+        diagnostics.retain(|it| it.code == page.code || it.severity != Severity::Hint);
         Some(diagnostics.iter().map(|diagnostic| diagnostic.code).collect())
     }
 
@@ -64,7 +75,8 @@ mod tests {
             let page = page(code).unwrap_or_else(|| panic!("no page for {code}"));
             let severity: &str = code.parse::<Code>().unwrap().severity().into();
             assert!(page.markdown.contains(&format!("Default severity: {severity}.")), "{code}");
-            assert!(codes(page, "## Example").and(codes(page, "## Remedy")).is_some(), "{code}");
+            let examples = codes(page, "## Example").and(codes(page, "## Remedy"));
+            assert!(examples.is_some() || severity == "hint", "{code}");
         }
     }
 

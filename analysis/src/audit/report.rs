@@ -161,6 +161,13 @@ pub enum Code {
     DivergentBarrier,
     SharedOverflow,
     SharedPromotion,
+    VectorLoadFusion,
+    VectorStoreFusion,
+    AsyncCopy,
+    MatrixLoad,
+    TensorCore,
+    Predication,
+    DependencyChain,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -177,8 +184,28 @@ impl Code {
         match self {
             Self::MisalignedAccess => Severity::Hint,
             Self::SharedPromotion => Severity::Info,
+            _ if self.is_opportunity() => Severity::Hint,
             _ => Severity::Warning,
         }
+    }
+
+    /// Whether it points at an instruction or a schedule that would serve better, not at a fault.
+    pub(crate) fn is_opportunity(self) -> bool {
+        matches!(
+            self,
+            Self::VectorLoadFusion
+                | Self::VectorStoreFusion
+                | Self::AsyncCopy
+                | Self::MatrixLoad
+                | Self::TensorCore
+                | Self::Predication
+                | Self::DependencyChain
+        )
+    }
+
+    /// Rules that fire on most ordinary code wait for the settings to give them a severity.
+    pub(crate) fn is_on_by_default(self) -> bool {
+        !matches!(self, Self::Predication | Self::DependencyChain)
     }
 }
 

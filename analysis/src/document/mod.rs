@@ -19,7 +19,7 @@ use crate::audit::{Anchor, Code, Finding, KernelAudit, Severity, audit};
 use crate::fix::promote::Plans;
 use crate::fix::{Draft, FixKind, Offer};
 use crate::wording::code;
-use crate::{Settings, Target};
+use crate::{Settings, Target, opportunities};
 pub use description::Description;
 pub use diagnostic::Diagnostic;
 pub use hover::Hover;
@@ -239,6 +239,10 @@ impl Entry {
         let plans = Plans::new(&launched, &audit, settings.budget(target), draft.as_ref());
         audit.findings.extend(plans.findings(&launched));
         audit.savings = plans.savings();
+        if !kernel.has_errors {
+            let is_on = |code| settings.severity(code).is_some();
+            audit.findings.extend(opportunities::find(&launched, &audit, is_on));
+        }
         audit.findings.retain(|finding| settings.severity(finding.code).is_some());
         Self {
             _kernel: kernel.clone(),

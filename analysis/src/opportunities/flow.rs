@@ -1,0 +1,125 @@
+//! Where each value comes from and who uses it, seen through copies and variables.
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::{BlockId, KernelDescriptor, OpId, OpKind, ValueId, VariableId};
+
+pub(super) struct Flow {
+    sources: IndexVec<ValueId, ValueId>,
+    uses: IndexVec<ValueId, u32>,
+    positions: IndexVec<OpId, usize>,
+    blocks: IndexVec<OpId, BlockId>,
+}
+
+struct Walker<'a> {
+    descriptor: &'a KernelDescriptor,
+    sources: IndexVec<ValueId, ValueId>,
+    /// What each variable holds on every path to here, if that is one value.
+    held: IndexVec<VariableId, Option<ValueId>>,
+    /// What `held` had before each change, to restore at the end of a block.
+    undo: Vec<(VariableId, Option<ValueId>)>,
+    /// The variables that are read somewhere without its being known what they hold.
+    merged: FxHashSet<VariableId>,
+}
+
+impl Flow {
+    pub(super) fn new(descriptor: &KernelDescriptor) -> Self {
+        let mut walker = Walker {
+            descriptor,
+            sources: descriptor.values.indices().collect(),
+            held: index_vec![None; descriptor.variables.len()],
+            undo: Vec::new(),
+            merged: FxHashSet::default(),
+        };
+        walker.block(KernelDescriptor::ENTRY);
+        let mut flow = Self {
+            sources: walker.sources,
+            uses: index_vec![0; descriptor.values.len()],
+            positions: index_vec![0; descriptor.ops.len()],
+            blocks: index_vec![KernelDescriptor::ENTRY; descriptor.ops.len()],
+        };
+        for (block, ops) in descriptor.blocks.iter_enumerated() {
+            ops.iter().for_each(|&op| flow.blocks[op] = block);
+        }
+        for (position, op) in descriptor.walk(KernelDescriptor::ENTRY).enumerate() {
+            flow.positions[op] = position;
+            match &descriptor.ops[op].kind {
+                OpKind::Copy(_) => {}
+                OpKind::WriteVariable(variable, _) if !walker.merged.contains(variable) => {}
+                kind => kind.operands().iter().for_each(|&it| flow.uses[flow.sources[it]] += 1),
+            }
+        }
+        flow
+    }
+
+    /// The value that `value` is a copy of. Where paths meet, that is a read of a variable.
+    pub(super) fn source(&self, value: ValueId) -> ValueId {
+        self.sources[value]
+    }
+
+    /// How often a source is an operand, or is put in a variable that cannot be seen through.
+    pub(super) fn uses(&self, source: ValueId) -> u32 {
+        self.uses[source]
+    }
+
+    /// An op's place in program order.
+    pub(super) fn position(&self, op: OpId) -> usize {
+        self.positions[op]
+    }
+
+    /// The block that an op is directly in.
+    pub(super) fn block(&self, op: OpId) -> BlockId {
+        self.blocks[op]
+    }
+}
+
+impl Walker<'_> {
+    fn block(&mut self, block: BlockId) {
+        let descriptor = self.descriptor;
+        for op in descriptor.blocks[block].iter().map(|&op| &descriptor.ops[op]) {
+            match op.kind {
+                OpKind::Copy(value) => self.sources[op.results[0]] = self.sources[value],
+                OpKind::WriteVariable(variable, value) => {
+                    self.hold(variable, Some(self.sources[value]));
+                }
+                OpKind::ReadVariable(variable) => match self.held[variable] {
+                    Some(value) => self.sources[op.results[0]] = value,
+                    None => {
+                        self.merged.insert(variable);
+                        self.hold(variable, Some(op.results[0]));
+                    }
+                },
+                ref kind => self.construct(kind),
+            }
+        }
+    }
+
+    fn construct(&mut self, kind: &OpKind) {
+        let descriptor = self.descriptor;
+        let inner = kind.blocks().into_iter().flat_map(|block| descriptor.walk(block));
+        let written: Vec<VariableId> = inner
+            .filter_map(|op| match descriptor.ops[op].kind {
+                OpKind::WriteVariable(variable, _) => Some(variable),
+                _ => None,
+            })
+            .collect();
+        if matches!(kind, OpKind::For { .. } | OpKind::Loop(_)) {
+            written.iter().for_each(|&variable| self.hold(variable, None));
+        }
+        for block in kind.blocks() {
+            let mark = self.undo.len();
+            self.block(block);
+            for (variable, value) in self.undo.drain(mark..).rev() {
+                self.held[variable] = value;
+            }
+        }
+        written.iter().for_each(|&variable| self.hold(variable, None));
+    }
+
+    fn hold(&mut self, variable: VariableId, value: Option<ValueId>) {
+        let earlier = std::mem::replace(&mut self.held[variable], value);
+        if earlier != value {
+            self.undo.push((variable, earlier));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Places where an instruction of the target, or another schedule, would serve better.
+//!
+//! One file for each rule. To add one, write its file and give it a row in `RULES`. A rule first
+//! looks for its shape in the descriptor, and evaluates lanes only if it finds one.
+
+mod async_copy;
+mod flow;
+
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, Mystery, OpId, OpKind};
+
+use crate::audit::{Anchor, Certainty, Code, Finding, KernelAudit, Note};
+use crate::target::Features;
+use flow::Flow;
+
+type Rule = fn(&Context<'_>) -> Vec<Finding>;
+
+/// A rule runs on the targets that have any of its features.
+const RULES: [(Code, Features, Rule); 1] =
+    [(Code::AsyncCopy, Features::ASYNC_COPY, async_copy::find)];
+
+/// What every rule needs.
+struct Context<'a> {
+    descriptor: &'a KernelDescriptor,
+    flow: Flow,
+    /// The accesses that some lane may get to, and that the audit found no fault in.
+    sound: FxHashSet<OpId>,
+}
+
+/// The findings of the wanted rules, in program order. `audit` is that of `launched`.
+///
+/// A broken line may hide a store or a use, and need leave no mark on the descriptor. So a kernel
+/// that has errors should not be asked about.
+pub(crate) fn find(
+    launched: &KernelDescriptor,
+    audit: &KernelAudit,
+    is_wanted: impl Fn(Code) -> bool,
+) -> Vec<Finding> {
+    let applies = |(code, features, _): &(Code, Features, Rule)| {
+        is_wanted(*code) && audit.target.features.intersects(*features)
+    };
+    let is_broken = || launched.ops.iter().any(|op| op.kind == OpKind::Unknown(Mystery::Error));
+    if !RULES.iter().any(applies) || is_broken() {
+        return Vec::new();
+    }
+    let context = Context::new(launched, audit);
+    let rules = RULES.into_iter().filter(applies);
+    let mut findings: Vec<Finding> = rules.flat_map(|(.., rule)| rule(&context)).collect();
+    findings.sort_by_key(|finding| match finding.anchor {
+        Anchor::Op(op) => context.flow.position(op),
+        _ => 0,
+    });
+    findings
+}
+
+impl<'a> Context<'a> {
+    fn new(descriptor: &'a KernelDescriptor, audit: &'a KernelAudit) -> Self {
+        let reached = audit.accesses.iter().filter(|it| match it.certainty {
+            Certainty::Exact | Certainty::Unknown => true,
+            Certainty::Assumed => it.figures.is_some(),
+            Certainty::Unreachable => false,
+        });
+        let mut sound: FxHashSet<OpId> = reached.map(|it| it.op).collect();
+        for finding in &audit.findings {
+            if let (Code::OutOfBounds | Code::MisalignedVector, Anchor::Op(op)) =
+                (finding.code, finding.anchor)
+            {
+                sound.remove(&op);
+            }
+        }
+        Self { descriptor, flow: Flow::new(descriptor), sound }
+    }
+}
+
+fn hint(
+    code: Code,
+    op: OpId,
+    binding: Option<BindingId>,
+    message: String,
+    notes: Vec<Note>,
+) -> Finding {
+    Finding { code, message, anchor: Anchor::Op(op), binding, witness: None, notes }
+}
