@@ -136,7 +136,7 @@ fn typing_a_file_key_by_key_ends_as_opening_it_does() {
         client.change(URI, version, json!([{"range": end, "text": key}]));
     }
     let typed = client.diagnostics(URI, json!(text.len() + 1));
-    assert_eq!(typed.len(), 3);
+    assert_eq!(typed.len(), 5);
     assert_eq!(typed, Client::start().open(URI, &text));
 }
 

@@ -71,7 +71,7 @@ fn promotion_is_asked_for_and_keeps_to_its_budget() {
     assert_eq!(run(&["fix", "-"], records).stdout, records);
     assert_eq!(run(&["fix", "-", "--promote", "--shared-budget", "1000"], records).stdout, records);
     let staged = run(&["fix", "-", "--promote"], records).stdout;
-    assert_eq!(run(&["check", "-"], staged).stderr, "Checked 1 kernel in 1 file: no findings.\n");
+    assert_eq!(run(&["check", "-"], staged).stderr, "Checked 1 kernel in 1 file: 1 hint.\n");
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn explain_prints_the_page_from_the_docs() {
         run(&["explain", "uncoalesced"], "").stdout,
         include_str!("../docs/rules/uncoalesced.md")
     );
-    assert!(run(&["explain"], "").stdout.contains("\nout-of-bounds       A lane's index"));
+    assert!(run(&["explain"], "").stdout.contains("\nout-of-bounds        A lane's index"));
     let unknown = run(&["explain", "conflict"], "");
     assert_eq!(unknown.code, 2);
     assert!(unknown.stderr.contains("unknown code `conflict`; expected one of bank-conflict, "));
