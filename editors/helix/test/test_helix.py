@@ -19,6 +19,12 @@ true-color = true
 lsp.display-inlay-hints = true
 """
 
+# Without a style for diagnostics, Helix paints them in another scope's colour.
+BASE_THEME = """
+"ui.selection" = "#ffffff"
+diagnostic = { modifiers = ["bold"] }
+"""
+
 # Text in every_form.kir, and the scope that should colour its start.
 SCOPES = {
     "kernel": "keyword.function",
@@ -41,6 +47,7 @@ COLOURS = {
 }
 
 OTHER_LANGUAGE = '[[language]]\nname = "rust"\nauto-format = false'
+DIAGNOSTIC_SIGN = "●"
 SELECT_CONFLICT = "/load tile\r;"
 
 
@@ -59,9 +66,9 @@ class HelixTest(unittest.TestCase):
         self.languages = self.home / "helix/languages.toml"
         (self.home / "helix/themes").mkdir(parents=True)
         (self.home / "helix/config.toml").write_text(CONFIGURATION)
-        theme = {**COLOURS, "ui.selection": "#ffffff"}
         (self.home / "helix/themes/scopes.toml").write_text(
-            "".join(f'"{scope}" = "{colour}"\n' for scope, colour in theme.items())
+            BASE_THEME
+            + "".join(f'"{scope}" = "{it}"\n' for scope, it in COLOURS.items())
         )
         self.languages.write_text(OTHER_LANGUAGE)
         self.install()
@@ -95,6 +102,7 @@ class HelixTest(unittest.TestCase):
         helix = self.open("syntax/tests/fixtures/every_form.kir")
         # The cursor hides the colour under it.
         helix.press("j")
+        helix.wait_for(DIAGNOSTIC_SIGN)
         for text, scope in SCOPES.items():
             helix.wait_until(
                 lambda text=text, scope=scope: helix.colour(text) == COLOURS[scope],
