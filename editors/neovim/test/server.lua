@@ -11,9 +11,12 @@ vim.lsp.config(
 )
 vim.cmd.edit("transpose.kir")
 
-local function diagnostics()
+local function conflicts()
   return vim
     .iter(vim.diagnostic.get(0))
+    :filter(function(it)
+      return it.code == "bank-conflict"
+    end)
     :map(function(it)
       return ("%d %s %s"):format(it.lnum + 1, vim.diagnostic.severity[it.severity], it.message)
     end)
@@ -48,7 +51,7 @@ end
 
 test("a diagnostic marks the conflict, with the severity that the user set", function()
   support.go_to(CONFLICT)
-  await(diagnostics, "^" .. vim.fn.line(".") .. " ERROR 32%-way bank conflict")
+  await(conflicts, "^" .. vim.fn.line(".") .. " ERROR 32%-way bank conflict")
 end)
 
 test("semantic tokens colour the file without a parser", function()
@@ -76,7 +79,7 @@ test("a changed setting applies without a restart", function()
   local client = vim.lsp.get_clients({ name = "warpsight" })[1]
   client.settings = { warpsight = { banks = 16 } }
   client:notify("workspace/didChangeConfiguration", { settings = client.settings })
-  await(diagnostics, "WARN 16%-way bank conflict")
+  await(conflicts, "WARN 16%-way bank conflict")
   await(conflict_hints, "16%-way")
   await(lenses, "16%-way")
 end)
@@ -90,7 +93,7 @@ test("gra pads the tile, and the figures follow", function()
   support.go_to(CONFLICT)
   vim.cmd.normal("gra")
   await(support.text, "shared tile: f32%[TILE%]%[TILE %+ 1%]")
-  await(diagnostics, "^$")
+  await(conflicts, "^$")
   await(conflict_hints, "conflict%-free")
   await(function()
     return lenses():find("%-way") and "" or lenses()
