@@ -43,7 +43,9 @@ export class Server implements vscode.Disposable {
       this.#audited,
       onDidChangeServerSettings(() => void this.#sendSettings()),
       vscode.workspace.onDidChangeConfiguration((event) => {
-        if (this.#state !== "idle" && event.affectsConfiguration(PATH_SETTING)) void this.restart();
+        if (this.#state === "idle" || !event.affectsConfiguration(PATH_SETTING)) return;
+        log.appendLine(`${PATH_SETTING} changed.`);
+        void this.restart();
       }),
       vscode.workspace.onDidGrantWorkspaceTrust(() => {
         if (this.#state === "stopped") void this.restart();

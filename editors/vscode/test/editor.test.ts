@@ -1,0 +1,241 @@
+// The packaged extension in real VS Code, driven as a user would drive it.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import manifest from "../package.json" with { type: "json" };
+import { Desk, type Scene } from "./support/desk.ts";
+import { eventually } from "./support/eventually.ts";
+import { BLUR, example, STRIDED, warpsight } from "./support/kernels.ts";
+import { programOnPath } from "./support/paths.ts";
+import { sees, seesNo, type Workbench } from "./support/workbench.ts";
+
+const desk = await Desk.start();
+after(() => desk.stop());
+
+function scenario(name: string, scene: Scene, steps: (code: Workbench) => Promise<void>): void {
+  test(name, () => desk.open(scene, steps));
+}
+
+async function selectTarget(code: Workbench, from: string, to: string): Promise<void> {
+  await code.status.filter({ hasText: from }).click();
+  await code.choose(to);
+}
+
+/** The SVG in the hover at the cursor, once the browser has drawn it. */
+async function picture(code: Workbench): Promise<string> {
+  const image = (await code.hover("img")).locator("img");
+  await image.evaluate((element: HTMLImageElement) => element.decode());
+  const [type, data = ""] = (await image.getAttribute("src"))?.split(",") ?? [];
+  assert.equal(type, "data:image/svg+xml;base64");
+  return Buffer.from(data, "base64").toString();
+}
+
+/** In a remote window, as code-server's are, the user's own settings cannot choose a program. */
+function withServerAt(path: string): Scene["files"] {
+  const settings = JSON.stringify({ "warpsight.server.path": path });
+  return { ...transpose, ".vscode/settings.json": settings };
+}
+
+const transpose = { "transpose.kir": example("transpose.kir") };
+const descriptor = warpsight("convert", STRIDED, "--to=vyre-json");
+
+scenario("a conflict has a squiggle, a hint and a lens", { files: transpose }, async (code) => {
+  await sees(code.squiggles("warning"));
+  await sees(code.inlayHints, /32-way/);
+  await sees(code.codeLenses, /1\sbank\sconflict/);
+  assert.deepEqual(await code.notifications.allInnerTexts(), []);
+});
+
+scenario(
+  "the hover draws a conflict in the colours of the theme",
+  { files: transpose, settings: { "workbench.colorTheme": "Light Modern" } },
+  async (code) => {
+    await sees(code.squiggles("warning"));
+    await code.goTo("transpose.kir", "load tile");
+    await sees(await code.hover("img"), /32-way/);
+    const light = await picture(code);
+
+    await code.run("Preferences: Toggle between Light/Dark Themes");
+    await eventually(async () => {
+      assert.notEqual(await picture(code), light);
+    });
+  },
+);
+
+scenario("the light bulb pads a tile", { files: transpose }, async (code) => {
+  await sees(code.squiggles("warning"));
+  await code.goTo("transpose.kir", "load tile");
+  await code.applyFix(/Pad rows of/);
+  await sees(code.line(/f32\[TILE\]\[TILE\s\+\s1\]/));
+  await seesNo(code.squiggles("warning"));
+});
+
+scenario("the light bulb promotes a buffer", { files: { "blur.kir": BLUR } }, async (code) => {
+  await sees(code.squiggles("info"));
+  await code.goTo("blur.kir", "src");
+  await code.applyFix(/Stage .*src.* in shared memory/);
+  await sees(code.line(/shared\ssrc_tile:\sf32\[66\]/));
+  await seesNo(code.squiggles("info"));
+});
+
+scenario("a value is one word, and blocks indent", { files: { "a.kir": BLUR } }, async (code) => {
+  await code.colours();
+  await code.goTo("a.kir", "centre");
+  await code.page.keyboard.press("Control+D");
+  await sees(code.page.getByText(`(${"%centre".length} selected)`));
+
+  await code.goTo("a.kir", "kernel");
+  await code.page.keyboard.press("End");
+  await code.page.keyboard.press("Enter");
+  await sees(code.page.getByText("Ln 2, Col 3"));
+});
+
+scenario(
+  "values complete and rename with their sigil",
+  { files: { "a.kir": BLUR } },
+  async (code) => {
+    await sees(code.squiggles("info"));
+    await code.goTo("a.kir", "centre");
+    await code.rename("%middle");
+    await sees(code.line(/%left\s\+\s%middle\s\+\s%right/));
+
+    await code.goTo("a.kir", "store");
+    await code.page.keyboard.press("End");
+    await code.page.keyboard.insertText(" * %mi");
+    await code.complete("%middle");
+    await sees(code.line(/%right\s\*\s%middle\b/));
+  },
+);
+
+scenario("the target picker writes the setting", { files: { "a.kir": STRIDED } }, async (code) => {
+  await code.status.filter({ hasText: "sm_80" }).click();
+  const listed = manifest.contributes.configuration.properties["warpsight.target"].enum;
+  assert.deepEqual([null, ...(await code.choices())], listed);
+  await code.choose("gfx950");
+  await sees(code.status, "gfx950");
+  assert.equal(code.userSetting("warpsight.target"), "gfx950");
+  // With 64 banks, a stride of 32 words reaches two of them.
+  await sees(code.inlayHints, /16-way/);
+});
+
+scenario(
+  "the target picker edits the file's target line",
+  {
+    files: { "a.kir": `target sm_75 // kept\n${STRIDED}`, "warpsight.toml": 'target = "sm_86"\n' },
+  },
+  async (code) => {
+    await selectTarget(code, "sm_75", "gfx942");
+    await sees(code.line(/^target\sgfx942\s\/\/\skept$/));
+    await sees(code.status, "gfx942");
+    assert.equal(code.onDisk("warpsight.toml"), 'target = "sm_86"\n');
+  },
+);
+
+scenario(
+  "the target picker edits warpsight.toml, unless that has unsaved changes",
+  {
+    files: { "a.kir": STRIDED, "warpsight.toml": 'target = "sm_86" # kept\n' },
+    settings: { "warpsight.target": "sm_70" },
+  },
+  async (code) => {
+    await selectTarget(code, "sm_86", "sm_100");
+    await sees(code.status, "sm_100");
+    assert.equal(code.onDisk("warpsight.toml"), 'target = "sm_100" # kept\n');
+
+    await code.openFile("warpsight.toml");
+    await code.page.keyboard.insertText("# unsaved\n");
+    await sees(code.line("unsaved"));
+    await code.openFile("a.kir");
+    await selectTarget(code, "sm_100", "sm_90");
+    await sees(code.notifications, "warpsight.toml has unsaved changes");
+    assert.equal(code.onDisk("warpsight.toml"), 'target = "sm_100" # kept\n');
+  },
+);
+
+scenario(
+  "settings reach the server, which knows every rule that the manifest lists",
+  {
+    files: transpose,
+    settings: {
+      "warpsight.rules": Object.fromEntries(
+        manifest.contributes.configuration.properties["warpsight.rules"].propertyNames.enum.map(
+          (rule) => [rule, "error"],
+        ),
+      ),
+    },
+  },
+  async (code) => {
+    await sees(code.squiggles("error"));
+    assert.deepEqual(await code.notifications.allInnerTexts(), []);
+  },
+);
+
+scenario(
+  "a descriptor is audited, keeps its own formatter, and opens as .kir",
+  { files: { "strided.json": JSON.stringify(JSON.parse(descriptor)) } },
+  async (code) => {
+    await sees(code.status, "sm_80");
+    await sees(code.codeLenses, /1\sbank\sconflict/);
+
+    // Given two formatters, VS Code would ask which to use instead.
+    await code.format(code.line(/^\s+"bindings":\s\{$/));
+
+    await code.run("Warpsight: Open vyre Descriptor as .kir");
+    await sees(code.line(/kernel\sstrided\sworkgroup\(32/));
+    await sees(code.squiggles("warning"));
+  },
+);
+
+scenario(
+  "other JSON starts no server, and is refused by name",
+  { files: { "plain.json": '{ "body": 1 }\n', "unopened.kir": STRIDED } },
+  async (code) => {
+    // The command only runs once the extension is active, and has seen the file.
+    await code.run("Warpsight: Show Log");
+    await sees(code.log);
+    assert.equal((await code.log.innerText()).trim(), "");
+
+    await code.run("Warpsight: Open vyre Descriptor as .kir");
+    await sees(code.notifications, /Cannot open plain\.json as \.kir: .*descriptor/);
+    await sees(code.log, /Starting\swarpsight/);
+  },
+);
+
+scenario(
+  "the configured server runs, and restarts on command",
+  { files: withServerAt(programOnPath("warpsight")) },
+  async (code) => {
+    await sees(code.squiggles("warning"));
+    await code.run("Warpsight: Restart Server");
+    await code.run("Warpsight: Show Log");
+    await eventually(async () => {
+      const launches = (await code.log.innerText()).split(programOnPath("warpsight")).length - 1;
+      assert.equal(launches, 2);
+    });
+    await sees(code.status, "sm_80");
+    await sees(code.squiggles("warning"));
+  },
+);
+
+scenario(
+  "a missing server gets advice, with its path as text",
+  { files: withServerAt("/[a](command:b)/warpsight") },
+  async (code) => {
+    await sees(code.notifications, /does not exist\. Correct the setting warpsight\.server\.path/);
+    assert.equal(await code.notifications.locator("a").count(), 0);
+    await sees(code.status.locator(".codicon-error"));
+  },
+);
+
+scenario(
+  "an untrusted workspace is audited, but cannot choose the server",
+  {
+    files: withServerAt("/missing"),
+    settings: { "security.workspace.trust.enabled": true },
+  },
+  async (code) => {
+    await sees(code.page.locator(".statusbar-item"), "Restricted Mode");
+    await sees(code.squiggles("warning"));
+  },
+);

@@ -1,0 +1,118 @@
+// A browser and a VS Code, which open one fresh window after another.
+
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import * as path from "node:path";
+import { type Browser, chromium } from "playwright-core";
+
+import { type CodeServer, startCodeServer } from "./code-server.ts";
+import { eventually, PATIENCE_MILLISECONDS } from "./eventually.ts";
+import { OUTPUT, programOnPath } from "./paths.ts";
+import { Workbench } from "./workbench.ts";
+
+export interface Scene {
+  /** The workspace's files, by name. The first is opened. */
+  files: Record<string, string>;
+  /** The user's settings. */
+  settings?: Record<string, unknown>;
+  /** Device pixels for each CSS pixel. */
+  scale?: number;
+  /** The height of the window, of which a hover gets a share. */
+  height?: number;
+}
+
+/** Turns off whatever could take the focus, cover the editor or change a file unasked. */
+const QUIET_SETTINGS = {
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "editor.scrollBeyondLastLine": false,
+  "editor.stickyScroll.enabled": false,
+  "extensions.ignoreRecommendations": true,
+  "files.autoSave": "off",
+  "git.enabled": false,
+  "security.workspace.trust.enabled": false,
+  "security.workspace.trust.startupPrompt": "never",
+  "window.title": "Warpsight",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.startupEditor": "none",
+};
+
+/** Keeps Chromium off the network, and coloured fringes off the text of screenshots. */
+const CHROMIUM_FLAGS = [
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-gpu",
+  "--disable-lcd-text",
+  "--disable-quic",
+  "--disable-sync",
+];
+
+export class Desk {
+  readonly #home: string;
+  readonly #server: CodeServer;
+  readonly #browser: Browser;
+
+  private constructor(home: string, server: CodeServer, browser: Browser) {
+    this.#home = home;
+    this.#server = server;
+    this.#browser = browser;
+  }
+
+  static async start(): Promise<Desk> {
+    const executablePath = programOnPath("chromium", "chromium-browser", "google-chrome");
+    const home = fs.mkdtempSync(path.join(tmpdir(), "warpsight-"));
+    const [server, browser] = await Promise.all([
+      startCodeServer(home),
+      chromium.launch({ executablePath, args: CHROMIUM_FLAGS }),
+    ]);
+    return new Desk(home, server, browser);
+  }
+
+  async stop(): Promise<void> {
+    await this.#browser.close();
+    await this.#server.stop();
+    fs.rmSync(this.#home, { recursive: true, maxRetries: 10 });
+  }
+
+  /** Runs `use` in a new window. If it fails, a screenshot and the logs go to `out/failures`. */
+  async open(scene: Scene, use: (workbench: Workbench) => Promise<void>): Promise<void> {
+    const folder = fs.mkdtempSync(path.join(this.#home, "workspace-"));
+    for (const [name, text] of Object.entries(scene.files)) write(path.join(folder, name), text);
+    const userSettings = path.join(this.#server.userData, "User/settings.json");
+    write(userSettings, JSON.stringify({ ...QUIET_SETTINGS, ...scene.settings }));
+
+    const page = await this.#browser.newPage({
+      viewport: { width: 1400, height: scene.height ?? 1000 },
+      deviceScaleFactor: scene.scale ?? 1,
+      reducedMotion: "reduce",
+    });
+    page.setDefaultTimeout(PATIENCE_MILLISECONDS);
+    const { address } = this.#server;
+    try {
+      await page.goto(new URL(`?${new URLSearchParams({ folder }).toString()}`, address).href);
+      // The window comes up before it has read the user's settings, which set this title.
+      await eventually(async () => {
+        assert.equal(await page.title(), QUIET_SETTINGS["window.title"]);
+      });
+      const workbench = new Workbench(page, folder, userSettings);
+      await workbench.openFile(Object.keys(scene.files)[0] ?? assert.fail("no file to open"));
+      await use(workbench);
+    } catch (error) {
+      const evidence = path.join(OUTPUT, "failures", path.basename(folder));
+      fs.cpSync(path.join(this.#server.userData, "logs"), evidence, { recursive: true });
+      await page.screenshot({ path: path.join(evidence, "window.png") });
+      console.error(`A screenshot and the logs are in ${evidence}`);
+      throw error;
+    } finally {
+      // A window that is left, not killed, ends its extension host instead of keeping it waiting.
+      await page.goto("about:blank");
+      await page.close();
+    }
+  }
+}
+
+function write(file: string, text: string): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, text);
+}

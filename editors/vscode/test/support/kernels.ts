@@ -1,0 +1,44 @@
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import * as path from "node:path";
+
+import { programOnPath, REPOSITORY } from "./paths.ts";
+
+export function example(name: string): string {
+  return fs.readFileSync(path.join(REPOSITORY, "examples", name), "utf8");
+}
+
+/** A stride of 32 words: a conflict on every target, and simple enough for vyre's JSON. */
+export const STRIDED = `kernel strided workgroup(32) {
+  global dst: f32[] write
+  shared tile: f32[1024]
+  %v = load tile[local_id.x * 32]
+  store dst[global_id.x], %v
+}
+`;
+
+/** Reads each element three times, which earns an offer of promotion. */
+export const BLUR = `kernel blur workgroup(64) {
+  global src: f32[] read
+  global dst: f32[] write
+  %left = load src[global_id.x]
+  %centre = load src[global_id.x + 1]
+  %right = load src[global_id.x + 2]
+  store dst[global_id.x], %left + %centre + %right
+}
+`;
+
+/** Runs a command of `warpsight` on a file that holds `kernel`, and gives its output. */
+export function warpsight(command: string, kernel: string, ...flags: string[]): string {
+  const folder = fs.mkdtempSync(path.join(tmpdir(), "warpsight-"));
+  try {
+    const file = path.join(folder, "kernel.kir");
+    fs.writeFileSync(file, kernel);
+    return execFileSync(programOnPath("warpsight"), [command, file, ...flags], {
+      encoding: "utf8",
+    });
+  } finally {
+    fs.rmSync(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,179 @@
+// What a user can see and do in one VS Code window. Only this file knows VS Code's markup.
+
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import * as path from "node:path";
+import type { Locator, Page } from "playwright-core";
+
+import { eventually } from "./eventually.ts";
+
+/** VS Code never refills an open hover or menu, so one that lacks an item is opened again. */
+const BEFORE_REOPENING = { timeout: 5_000 };
+
+export class Workbench {
+  readonly page: Page;
+  readonly editor: Locator;
+  readonly status: Locator;
+  readonly notifications: Locator;
+  readonly #folder: string;
+  readonly #userSettings: string;
+  readonly #quickInput: Locator;
+
+  constructor(page: Page, folder: string, userSettings: string) {
+    this.page = page;
+    this.editor = page.locator(".editor-group-container.active .editor-instance > .monaco-editor");
+    this.status = page.locator('[id="warpsight.warpsight.target"]');
+    this.notifications = page.locator(".notification-list-item-message");
+    this.#folder = folder;
+    this.#userSettings = userSettings;
+    this.#quickInput = page.locator(".quick-input-widget");
+  }
+
+  squiggles(severity: "error" | "warning" | "info"): Locator {
+    return this.editor.locator(`.squiggly-${severity}`);
+  }
+
+  line(text: string | RegExp): Locator {
+    return this.editor.locator(".view-line", { hasText: text });
+  }
+
+  /** Text that a decoration adds to a line has a generated class. */
+  get inlayHints(): Locator {
+    return this.editor.locator('.view-line [class*="dyn-rule-"]');
+  }
+
+  get codeLenses(): Locator {
+    return this.editor.locator(".codelens-decoration");
+  }
+
+  get log(): Locator {
+    return this.page.locator(".output-view .view-lines");
+  }
+
+  /** Waits for the grammar and the language's configuration, which both load late. */
+  async colours(): Promise<void> {
+    await sees(this.editor.locator(".view-line .bracket-highlighting-0"));
+    await sees(this.editor.locator('.view-line [class^="mtk"]:not(.mtk1)'), "kernel");
+  }
+
+  onDisk(name: string): string {
+    return fs.readFileSync(path.join(this.#folder, name), "utf8");
+  }
+
+  userSetting(key: string): unknown {
+    return (JSON.parse(fs.readFileSync(this.#userSettings, "utf8")) as Record<string, unknown>)[
+      key
+    ];
+  }
+
+  async run(command: string): Promise<void> {
+    await this.#quickOpen(`>${command}`, command);
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.#quickOpen(name, name);
+    await this.editor.and(this.page.locator(`[data-uri$="/${name}"]`)).waitFor();
+  }
+
+  /** Filters the list that is open, or about to be, and accepts the row with this label. */
+  async choose(label: string): Promise<void> {
+    await this.#quickInput.locator("input[type=text]").fill(label);
+    await this.#focusedRow(label).waitFor();
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** The labels of the list that is open, or about to be. */
+  async choices(): Promise<string[]> {
+    const labels = this.#quickInput.locator(".monaco-list-row .label-name");
+    await labels.first().waitFor();
+    return labels.allInnerTexts();
+  }
+
+  /** Puts the cursor just inside the first `text` of the saved file `name`, which is active. */
+  async goTo(name: string, text: string): Promise<void> {
+    const lines = this.onDisk(name).split("\n");
+    const index = lines.findIndex((line) => line.includes(text));
+    const found = lines[index] ?? assert.fail(`${name} lacks ${text}`);
+    const [line, column] = [index + 1, found.indexOf(text) + 2];
+    await this.#quickOpen(`:${line}:${column}`, new RegExp(`line ${line}\\D+${column}`));
+    await this.page.getByText(`Ln ${line}, Col ${column}`).waitFor();
+  }
+
+  /** Shows the hover at the cursor, once it has a part that matches the selector `part`. */
+  async hover(part: string): Promise<Locator> {
+    const hover = this.page.locator(".monaco-resizable-hover .monaco-hover:visible");
+    await eventually(async () => {
+      await this.page.keyboard.press("Escape");
+      await this.page.keyboard.press("Control+K");
+      await this.page.keyboard.press("Control+I");
+      await hover.locator(part).first().waitFor(BEFORE_REOPENING);
+    });
+    return hover;
+  }
+
+  /** Clicks the light bulb, and applies the action with this title. */
+  async applyFix(title: RegExp): Promise<void> {
+    const bulb = this.editor.locator('[class*="codicon-light"], [class*="gutter-lightbulb"]');
+    const action = this.page.locator(".action-widget .monaco-list-row", { hasText: title }).first();
+    await eventually(async () => {
+      await this.page.keyboard.press("Escape");
+      await bulb.first().click(BEFORE_REOPENING);
+      await action.waitFor(BEFORE_REOPENING);
+    });
+    // The menu ignores the mouse until it has moved.
+    await action.hover({ force: true });
+    await action.click();
+  }
+
+  async rename(name: string): Promise<void> {
+    await this.page.keyboard.press("F2");
+    const input = this.editor.locator(".rename-input:focus");
+    await input.fill(name);
+    await input.press("Enter");
+  }
+
+  /** Accepts the first suggestion, once it is this one. */
+  async complete(label: string): Promise<void> {
+    const first = this.page.locator(".suggest-widget .monaco-list-row.focused", { hasText: label });
+    await eventually(async () => {
+      await this.page.keyboard.press("Escape");
+      await this.page.keyboard.press("Control+Space");
+      await first.waitFor(BEFORE_REOPENING);
+    });
+    await this.page.keyboard.press("Tab");
+  }
+
+  /** Formats the document until `result` shows: a formatter may still be starting. */
+  async format(result: Locator): Promise<void> {
+    await eventually(async () => {
+      await this.page.keyboard.press("Escape");
+      await this.run("Format Document");
+      await result.waitFor(BEFORE_REOPENING);
+    });
+  }
+
+  async #quickOpen(query: string, label: string | RegExp): Promise<void> {
+    await eventually(async () => {
+      await this.page.keyboard.press("F1");
+      await this.#quickInput.locator("input[type=text]").fill(query, BEFORE_REOPENING);
+      await this.#focusedRow(label).waitFor(BEFORE_REOPENING);
+    });
+    await this.page.keyboard.press("Enter");
+    await this.#quickInput.waitFor({ state: "hidden" });
+  }
+
+  #focusedRow(label: string | RegExp): Locator {
+    const row = this.#quickInput.locator(".monaco-list-row.focused .label-name");
+    return row.getByText(label, { exact: true });
+  }
+}
+
+/** Waits until there is such an element with this text. */
+export async function sees(elements: Locator, text?: string | RegExp): Promise<void> {
+  await elements.filter({ hasText: text }).first().waitFor();
+}
+
+/** Waits until there is no such element. */
+export async function seesNo(elements: Locator): Promise<void> {
+  await elements.first().waitFor({ state: "hidden" });
+}
