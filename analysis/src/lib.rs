@@ -13,7 +13,9 @@ mod fix;
 mod language;
 mod mask;
 mod opportunities;
+mod optimizer;
 mod picture;
+mod rewrite;
 mod settings;
 mod target;
 mod wording;
@@ -23,11 +25,15 @@ pub use audit::{
     Severity, Totals, Unit, Witness, audit,
 };
 pub use cost::Cost;
+pub use document::Optimization;
 pub use document::{AuditedKernel, Description, Diagnostic, Document, Format, Hover, Label};
 pub use fix::{Fix, FixKind};
 pub use language::{
     Completion, CompletionKind, Fold, FoldKind, Highlight, HighlightKind, NameKind, Reference,
     Signature, Symbol, Usage, WordKind,
+};
+pub use optimizer::{
+    Boundary, Catalog, CatalogEntry, Decision, Gate, Measures, Phase, Refusal, Step,
 };
 pub use picture::{Bank, Banks, Picture, Sector, Sectors};
 pub use settings::{Defaults, Launch, Settings};

@@ -6,6 +6,7 @@ mod description;
 mod diagnostic;
 mod hover;
 mod labels;
+mod optimization;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use description::Description;
 pub use diagnostic::Diagnostic;
 pub use hover::Hover;
 pub use labels::Label;
+pub use optimization::Optimization;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -233,6 +235,8 @@ impl Entry {
         let (launched, refused_parameters) = settings.launch(&kernel.descriptor);
         let mut audit = audit(&launched, target);
         let draft = match source {
+            // An optimised kernel is not what the text says.
+            _ if kernel.source_map.statements.is_empty() => None,
             Source::Kir(file) => Some(Draft::new(file, origin, kernel, settings, target)),
             Source::Vyre { .. } => None,
         };

@@ -23,7 +23,7 @@ pub(crate) fn at(vector: &[u64], lane: usize) -> u64 {
 }
 
 /// `input` is the first operand's type. Subgroup ops go through [`across`] instead.
-pub(super) fn apply(
+pub(crate) fn apply(
     operator: Operator,
     input: Scalar,
     output: Scalar,

@@ -9,7 +9,7 @@
 //!
 //! So every witness is a real point, and a search that empties its queue has covered the launch.
 
-mod arithmetic;
+pub(crate) mod arithmetic;
 pub(crate) mod cell;
 pub(crate) mod lanes;
 pub(crate) mod scenario;

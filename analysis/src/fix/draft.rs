@@ -9,7 +9,58 @@ use warpsight_syntax::{Kernel, Span, TextEdit};
 
 use super::{Fix, FixKind, edits_between};
 use crate::audit::{KernelAudit, audit_only, shared_bytes};
+use crate::rewrite::Program;
 use crate::{Settings, Target};
+
+/// What a plan is carried out on: a kernel's text for a quick fix, or its descriptor for a pass.
+pub(crate) trait Medium: Sized {
+    /// The descriptor with the user's settings applied.
+    fn launched(&self) -> Cow<'_, KernelDescriptor>;
+
+    fn target(&self) -> Target;
+
+    fn shared_bytes(&self) -> u64;
+
+    fn audit(&self, binding: BindingId) -> KernelAudit {
+        audit_only(&self.launched(), self.target(), Some(binding))
+    }
+
+    /// The groups that fit on a multiprocessor before and after, if `fixed` lowers that.
+    fn lost_occupancy(&self, fixed: &Self) -> Option<(u64, u64)> {
+        let threads = self.launched().dispatch.threads();
+        let [before, after] =
+            [self, fixed].map(|it| self.target().resident_groups(threads, it.shared_bytes()));
+        before.zip(after).filter(|(before, after)| after < before)
+    }
+}
+
+impl Medium for Draft<'_> {
+    fn launched(&self) -> Cow<'_, KernelDescriptor> {
+        self.settings.launch(self.descriptor()).0
+    }
+
+    fn target(&self) -> Target {
+        self.target
+    }
+
+    fn shared_bytes(&self) -> u64 {
+        shared_bytes(self.descriptor())
+    }
+}
+
+impl Medium for Program {
+    fn launched(&self) -> Cow<'_, KernelDescriptor> {
+        Cow::Borrowed(self)
+    }
+
+    fn target(&self) -> Target {
+        self.target
+    }
+
+    fn shared_bytes(&self) -> u64 {
+        shared_bytes(self)
+    }
+}
 
 /// Spans count from the start of `text`, which is the kernel's origin.
 #[derive(Clone)]
@@ -52,30 +103,9 @@ impl<'a> Draft<'a> {
         &self.kernel.descriptor
     }
 
-    /// The descriptor with the user's settings applied.
-    pub(super) fn launched(&self) -> Cow<'_, KernelDescriptor> {
-        self.settings.launch(self.descriptor()).0
-    }
-
-    pub(super) fn audit(&self, binding: BindingId) -> KernelAudit {
-        audit_only(&self.launched(), self.target, Some(binding))
-    }
-
-    pub(super) fn shared_bytes(&self) -> u64 {
-        shared_bytes(self.descriptor())
-    }
-
     /// A broken line may hide an access, so no fix can be shown to be safe.
     pub(super) fn require_no_errors(&self) -> Result<(), String> {
         if self.kernel.has_errors { Err("the kernel has an error".into()) } else { Ok(()) }
-    }
-
-    /// The groups that fit on a multiprocessor before and after, if `fixed` lowers that.
-    pub(super) fn lost_occupancy(&self, fixed: &Self) -> Option<(u64, u64)> {
-        let threads = self.launched().dispatch.threads();
-        let [before, after] =
-            [self, fixed].map(|it| self.target.resident_groups(threads, it.shared_bytes()));
-        before.zip(after).filter(|(before, after)| after < before)
     }
 
     /// The fix that turns this draft into `fixed`. Its title ends with the outcome and the price.

@@ -6,12 +6,12 @@ mod diff;
 mod draft;
 pub(crate) mod layout;
 pub(crate) mod promote;
-mod proof;
+pub(crate) mod proof;
 
 use warpsight_syntax::TextEdit;
 
 pub(crate) use diff::edits_between;
-pub(crate) use draft::Draft;
+pub(crate) use draft::{Draft, Medium};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

@@ -15,14 +15,14 @@ const MAX_CASES: u32 = 3;
 /// How far past a thread's own element a clamp on an open bound may reach.
 const MAX_HALO: u64 = 64;
 
-pub(super) struct Prover {
+pub(crate) struct Prover {
     trace: Trace,
     budget: Budget,
 }
 
 impl Prover {
     /// The sites of each op in `watched` get the terms of its values.
-    pub(super) fn new(
+    pub(crate) fn new(
         descriptor: &KernelDescriptor,
         target: Target,
         watched: FxHashMap<OpId, Vec<ValueId>>,
@@ -36,7 +36,7 @@ impl Prover {
     }
 
     /// Whether no lane that reaches `op` meets any of the conditions that `violations` makes.
-    pub(super) fn never<const N: usize>(
+    pub(crate) fn never<const N: usize>(
         &mut self,
         op: OpId,
         violations: impl Fn(&mut Terms, &Site) -> [TermId; N],

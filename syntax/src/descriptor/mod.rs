@@ -215,7 +215,7 @@ impl Binding {
 
     /// The slot of a binding in `space` that names none and follows `earlier`. As in vyre, the
     /// buffers that the host does not bind are numbered apart.
-    pub(crate) fn next_slot(earlier: &[Binding], space: Space) -> u32 {
+    pub fn next_slot(earlier: &[Binding], space: Space) -> u32 {
         const FIRST_LOCAL_SLOT: u32 = 1 << 24;
         let is_local = |space| matches!(space, Space::Shared | Space::Scratch);
         match earlier.iter().rfind(|binding| is_local(binding.space) == is_local(space)) {

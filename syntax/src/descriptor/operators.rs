@@ -292,7 +292,7 @@ impl Axis {
 }
 
 /// A `u32` that the launch provides.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display)]
 pub enum Builtin {
     #[strum(to_string = "local_id.{0}")]
     LocalId(Axis),

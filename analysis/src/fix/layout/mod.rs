@@ -3,21 +3,26 @@
 
 mod candidates;
 mod pitch;
+mod remap;
 mod requests;
+mod safety;
 mod spelling;
 
-use warpsight_syntax::descriptor::{Access, BindingId, KernelDescriptor, OpId, OpKind};
+use warpsight_syntax::descriptor::{Access, Binding, BindingId, KernelDescriptor, OpId};
 
-use super::{Draft, FixKind, Offer};
+use super::{Draft, FixKind, Medium, Offer};
+use crate::Target;
 use crate::audit::{Code, Figures, KernelAudit};
-use crate::wording::code;
-use spelling::Speller;
+use crate::rewrite::Program;
+use crate::wording::{code, count};
+pub(crate) use safety::{Obstacle, Safety};
 
 /// How many of the most promising layouts of one kind are written out and audited.
 const TRIALS: usize = 4;
 
+/// It counts in the buffer's elements, which in a byte buffer are bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Layout {
+pub(crate) enum Layout {
     /// `by` unused elements after every `every`.
     Pad { every: u64, by: u64 },
     /// `index ^ (index >> shift & mask)`
@@ -31,6 +36,26 @@ impl Layout {
             Self::Swizzle { shift, mask } => index ^ (index >> shift & mask),
         }
     }
+
+    /// What to call it where each whole index is remapped.
+    fn action(self, binding: &Binding) -> String {
+        let name = code(&binding.name);
+        match self {
+            Self::Pad { every, by } => {
+                format!("Pad {name} with {} after every {every}", count(by, "element"))
+            }
+            Self::Swizzle { .. } => format!("Swizzle {name}"),
+        }
+    }
+}
+
+/// A medium that a layout can be written into.
+pub(crate) trait Relay: Medium {
+    /// A copy with `layout`, and what to call that.
+    fn relaid(&self, safety: &Safety, layout: Layout) -> Option<(Self, String)>;
+
+    /// How much had to be written to make `relaid`.
+    fn distance(&self, relaid: &Self) -> usize;
 }
 
 /// One access of the buffer: its op, its position among the op's accesses, and itself.
@@ -53,87 +78,95 @@ fn uses(descriptor: &KernelDescriptor, binding: BindingId) -> Vec<Use<'_>> {
 }
 
 /// A layout that has been written out and found better.
-pub(super) struct Relayout<'a> {
-    pub draft: Draft<'a>,
+pub(crate) struct Relayout<M> {
+    #[expect(dead_code, reason = "for advice on formats that are not edited")]
+    pub layout: Layout,
+    pub relaid: M,
+    /// Of this buffer alone, with its accesses in their old order.
     pub audit: KernelAudit,
-    action: String,
+    pub action: String,
+}
+
+impl<M> Relayout<M> {
+    /// "32-way -> conflict-free"
+    pub(crate) fn outcome(&self, before: &KernelAudit) -> String {
+        match worst_ways(&self.audit) < worst_ways(before) {
+            true => format!("{} -> {}", outcome(before), outcome(&self.audit)),
+            false => format!(
+                "still {}, {:.0} -> {:.0} excess wavefronts",
+                outcome(before),
+                excess(before),
+                excess(&self.audit)
+            ),
+        }
+    }
 }
 
 pub(crate) fn offer(draft: &Draft<'_>, binding: BindingId) -> Offer {
-    // Past the default limit, a kernel launches only if the host asks for more.
-    let limits = [draft.target.default_shared_bytes, draft.target.max_shared_bytes];
-    let limit = limits
-        .into_iter()
-        .find(|&limit| draft.shared_bytes() <= limit)
-        .unwrap_or(draft.shared_bytes());
+    draft.require_no_errors()?;
     let before = draft.audit(binding);
-    let fixes = search(draft, binding, &before, limit)?.into_iter().map(|found| {
-        let outcome = match worst_ways(&found.audit) < worst_ways(&before) {
-            true => format!("{} -> {}", outcome(&before), outcome(&found.audit)),
-            false => format!(
-                "still {}, {:.0} -> {:.0} excess wavefronts",
-                outcome(&before),
-                excess(&before),
-                excess(&found.audit)
-            ),
-        };
-        draft.fix(&found.draft, FixKind::Layout, &found.action, &outcome)
-    });
-    Ok(fixes.collect())
+    let found = search(draft, binding, &before, shared_limit(draft))
+        .map_err(|obstacle| obstacle.describe(&draft.descriptor().bindings[binding]))?;
+    let fix =
+        |it: &Relayout<_>| draft.fix(&it.relaid, FixKind::Layout, &it.action, &it.outcome(&before));
+    Ok(found.iter().map(fix).collect())
 }
 
-/// The pad and the swizzle if both cure the buffer, preferred first. Otherwise the one that helps most.
-pub(super) fn search<'a>(
-    draft: &Draft<'a>,
+/// The best pad and the best swizzle for a shared buffer, in that order, from the descriptor alone.
+/// One that helps too little is left out, and the list is never empty.
+#[expect(dead_code, reason = "for advice on formats that are not edited")]
+pub(crate) fn advise(
+    launched: &KernelDescriptor,
+    target: Target,
+    binding: BindingId,
+) -> Result<Vec<Relayout<Program>>, Obstacle> {
+    let program = Program::new(launched.clone(), target);
+    best_of_each_kind(&program, binding, &program.audit(binding), shared_limit(&program))
+}
+
+/// Past the default limit, a kernel launches only if the host asks for more.
+pub(crate) fn shared_limit(medium: &impl Medium) -> u64 {
+    let (target, used) = (medium.target(), medium.shared_bytes());
+    let limits = [target.default_shared_bytes, target.max_shared_bytes];
+    limits.into_iter().find(|&limit| used <= limit).unwrap_or(used)
+}
+
+fn best_of_each_kind<M: Relay>(
+    medium: &M,
     binding: BindingId,
     before: &KernelAudit,
     limit: u64,
-) -> Result<Vec<Relayout<'a>>, String> {
-    draft.require_no_errors()?;
-    let descriptor = draft.descriptor();
-    let name = code(&descriptor.bindings[binding].name);
-    let is_seen_whole = descriptor.ops.iter().any(|op| match op.kind {
-        OpKind::IndirectDispatch { binding: read, .. } => read == binding,
-        OpKind::BulkCopy { destination, source, .. } => [destination, source].contains(&binding),
-        _ => false,
-    });
-    if is_seen_whole {
-        return Err(format!("{name} is copied in bulk, which fixes its layout"));
-    }
-    if before
-        .findings
-        .iter()
-        .any(|it| matches!(it.code, Code::OutOfBounds | Code::MisalignedVector))
-    {
-        return Err(format!("an access to {name} is out of bounds or misaligned"));
-    }
-    let speller = Speller::new(draft, binding)?;
-    let sample = requests::Sample::new(&draft.launched(), draft.target, before);
+) -> Result<Vec<Relayout<M>>, Obstacle> {
+    let (descriptor, target) = (&*medium.launched(), medium.target());
+    let safety = Safety::prove(descriptor, binding, before)?;
+    let sample = requests::Sample::new(descriptor, target, before);
     let families = [
-        candidates::pads(descriptor, binding, draft.target, limit - draft.shared_bytes()),
-        candidates::swizzles(descriptor, binding, draft.target),
+        candidates::pads(descriptor, binding, target, limit - medium.shared_bytes()),
+        candidates::swizzles(descriptor, binding, target),
     ];
     let found = families.into_iter().filter_map(|family| {
         sample.best(family, TRIALS).into_iter().find_map(|layout| {
-            let (draft, action) =
-                speller.write(layout).filter(|(it, _)| it.shared_bytes() <= limit)?;
-            let audit = draft.audit(binding);
-            (improves(&audit, before) && is_worthwhile(&audit, before)).then_some(Relayout {
-                draft,
-                audit,
-                action,
-            })
+            let (relaid, action) =
+                medium.relaid(&safety, layout).filter(|(it, _)| it.shared_bytes() <= limit)?;
+            let audit = relaid.audit(binding);
+            let is_better = improves(&audit, before) && is_worthwhile(&audit, before);
+            is_better.then_some(Relayout { layout, relaid, audit, action })
         })
     });
-    let mut found: Vec<Relayout<'a>> = found.collect();
-    let edit_size = |it: &Relayout<'_>| {
-        super::edits_between(&draft.text, &it.draft.text)
-            .iter()
-            .map(|edit| edit.text.len())
-            .sum::<usize>()
-    };
+    Some(found.collect::<Vec<_>>()).filter(|it| !it.is_empty()).ok_or(Obstacle::NoGain)
+}
+
+/// The pad and the swizzle if both cure the buffer, preferred first. Otherwise the one that helps most.
+pub(crate) fn search<M: Relay>(
+    medium: &M,
+    binding: BindingId,
+    before: &KernelAudit,
+    limit: u64,
+) -> Result<Vec<Relayout<M>>, Obstacle> {
+    let mut found = best_of_each_kind(medium, binding, before, limit)?;
     found.sort_by_cached_key(|it| {
-        (worst_ways(&it.audit) > 1, draft.lost_occupancy(&it.draft).is_some(), edit_size(it))
+        let costs_occupancy = medium.lost_occupancy(&it.relaid).is_some();
+        (worst_ways(&it.audit) > 1, costs_occupancy, medium.distance(&it.relaid))
     });
     if let [first, second] = &found[..]
         && worst_ways(&second.audit) > 1
@@ -142,9 +175,6 @@ pub(super) fn search<'a>(
             worst_ways(&first.audit) > 1 && improves(&second.audit, &first.audit);
         found.remove(usize::from(!second_is_better));
     }
-    if found.is_empty() {
-        return Err(format!("no pad or swizzle that fits helps {name} much"));
-    }
     Ok(found)
 }
 
@@ -152,7 +182,7 @@ fn figures(audit: &KernelAudit) -> impl Iterator<Item = &Figures> + Clone {
     audit.accesses.iter().filter_map(|access| access.figures.as_ref())
 }
 
-pub(super) fn worst_ways(audit: &KernelAudit) -> u32 {
+pub(crate) fn worst_ways(audit: &KernelAudit) -> u32 {
     figures(audit).map(|figures| figures.ways).max().unwrap_or(1)
 }
 

@@ -5,8 +5,8 @@ use warpsight_syntax::descriptor::{BinaryOp, BindingId, KernelDescriptor, OpId, 
 use warpsight_syntax::{Span, TextEdit, kir};
 
 use super::{Use, uses};
-use crate::fix::Draft;
 use crate::fix::proof::Prover;
+use crate::fix::{Draft, Medium};
 
 /// How far into an index its pitch is looked for.
 const MAX_DEPTH: usize = 16;

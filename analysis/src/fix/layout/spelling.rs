@@ -5,153 +5,52 @@ use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{Binding, BindingId, OpKind, Type, ValueId};
 use warpsight_syntax::{ElementSpans, Span, TextEdit, kir};
 
-use super::{Layout, Use, pitch, uses};
-use crate::fix::Draft;
-use crate::fix::proof::Prover;
-use crate::wording::{code, count};
+use super::{Layout, Relay, Safety, Use, pitch, uses};
+use crate::fix::{Draft, edits_between};
+use crate::wording::code;
 
-pub(super) struct Speller<'a> {
-    original: Draft<'a>,
-    /// With each `len` of the buffer written as a number, so that the buffer can grow.
-    growable: Option<Draft<'a>>,
-    binding: BindingId,
-    /// How many of the last subscripts provably stay within their extents, up to two.
-    bounded_subscripts: usize,
+impl Relay for Draft<'_> {
+    fn relaid(&self, safety: &Safety, layout: Layout) -> Option<(Self, String)> {
+        let id = safety.binding;
+        let binding = &self.descriptor().bindings[id];
+        let name = code(&binding.name);
+        let Layout::Pad { every, by } = layout else {
+            let writer = Writer::new(self, id);
+            let edits = (writer.swizzle_columns(safety, layout))
+                .or_else(|| writer.remap_all(layout, FxHashMap::default()))?;
+            return Some((self.edited(edits)?, format!("Swizzle {name}")));
+        };
+        let draft = &with_fixed_lengths(self, id)?;
+        let writer = Writer::new(draft, id);
+        let rows = format!("Pad rows of {name} to {}", every + by);
+        if safety.widens_rows(binding, every) {
+            let extent = *writer.extents.last()?;
+            let edit = kir::grow_extent(draft.source(extent), extent, by);
+            return Some((draft.edited(vec![edit])?, rows));
+        }
+        let repitched = match binding.inner_extents.is_empty() {
+            true => pitch::repitch(draft, &writer.accesses, every, by),
+            false => FxHashMap::default(),
+        };
+        let action = match repitched.values().any(|edits| !edits.is_empty()) {
+            true => rows,
+            false => layout.action(binding),
+        };
+        Some((draft.edited(writer.remap_all(layout, repitched)?)?, action))
+    }
+
+    fn distance(&self, relaid: &Self) -> usize {
+        edits_between(&self.text, &relaid.text).iter().map(|edit| edit.text.len()).sum()
+    }
 }
 
-impl<'a> Speller<'a> {
-    pub(super) fn new(draft: &Draft<'a>, id: BindingId) -> Result<Self, String> {
-        let descriptor = draft.descriptor();
-        let binding = &descriptor.bindings[id];
-        let accesses = uses(descriptor, id);
-        let mut prover = Prover::new(&draft.launched(), draft.target, FxHashMap::default());
-        // `subscript` counts from the last. Without one, the whole index is meant.
-        let mut stays_below = |subscript: Option<usize>, extent: u64| {
-            accesses.iter().all(|&(op, position, access)| {
-                let width = access.elements(binding.element).unwrap_or(1);
-                let starts = (extent + 1).saturating_sub(if subscript == Some(1) {
-                    1
-                } else {
-                    width.into()
-                });
-                prover.never(op, |terms, site| {
-                    let place = &site.places[position];
-                    terms.outside(
-                        subscript.map_or(place.index, |it| {
-                            place.subscripts[place.subscripts.len() - 1 - it]
-                        }),
-                        Some(starts),
-                    )
-                })
-            })
-        };
-        if binding.clamped && !binding.element_count().is_some_and(|size| stays_below(None, size)) {
-            return Err(format!(
-                "{} is clamped, and an index may run past its end",
-                code(&binding.name)
-            ));
-        }
-        let inner = binding.inner_extents.iter().rev().take(2).enumerate();
-        let bounded_subscripts =
-            inner.take_while(|&(subscript, &extent)| stays_below(Some(subscript), extent)).count();
-
-        let lengths =
-            descriptor.ops.iter_enumerated().filter(|(_, op)| op.kind == OpKind::Length(id));
-        let growable = binding.element_count().and_then(|size| {
-            draft.edited(
-                lengths
-                    .map(|(op, _)| TextEdit {
-                        span: draft.kernel.source_map.ops[op],
-                        text: format!("{size}u32"),
-                    })
-                    .collect(),
-            )
-        });
-        Ok(Self { original: draft.clone(), growable, binding: id, bounded_subscripts })
-    }
-
-    /// The text with `layout`, and what to call that.
-    pub(super) fn write(&self, layout: Layout) -> Option<(Draft<'a>, String)> {
-        let binding = &self.original.descriptor().bindings[self.binding];
-        let name = code(&binding.name);
-        match layout {
-            Layout::Swizzle { shift, mask } => {
-                let writer = Writer::new(&self.original, self.binding);
-                let edits = self
-                    .swizzle_columns(&writer, shift, mask)
-                    .or_else(|| writer.remap_all(layout, FxHashMap::default()))?;
-                Some((self.original.edited(edits)?, format!("Swizzle {name}")))
-            }
-            Layout::Pad { every, by } => {
-                let draft = self.growable.as_ref()?;
-                let writer = Writer::new(draft, self.binding);
-                let rows = format!("Pad rows of {name} to {}", every + by);
-                if binding.inner_extents.last() == Some(&every) && self.bounded_subscripts > 0 {
-                    let extent = *writer.extents.last()?;
-                    return Some((
-                        draft.edited(vec![kir::grow_extent(draft.source(extent), extent, by)])?,
-                        rows,
-                    ));
-                }
-                let is_flat = binding.inner_extents.is_empty();
-                let repitched = if is_flat {
-                    pitch::repitch(draft, &writer.accesses, every, by)
-                } else {
-                    FxHashMap::default()
-                };
-                let has_rows = repitched.values().any(|edits| !edits.is_empty());
-                let action = if has_rows {
-                    rows
-                } else {
-                    format!("Pad {name} with {} after every {every}", count(by, "element"))
-                };
-                Some((draft.edited(writer.remap_all(layout, repitched)?)?, action))
-            }
-        }
-    }
-
-    /// `[row][column ^ key]`, where the key comes from the row alone and changes only the column.
-    fn swizzle_columns(&self, writer: &Writer<'_>, shift: u32, mask: u64) -> Option<Vec<TextEdit>> {
-        let (&columns, outer) = writer.binding.inner_extents.split_last()?;
-        let key_bits = mask << shift;
-        let row_is_whole = outer.last().is_none_or(|&rows| {
-            self.bounded_subscripts > 1 && rows.is_power_of_two() && key_bits / columns < rows
-        });
-        (self.bounded_subscripts > 0
-            && columns.is_power_of_two()
-            && mask < columns
-            && key_bits.is_multiple_of(columns)
-            && row_is_whole)
-            .then_some(())?;
-        let descriptor = writer.draft.descriptor();
-        let edits = writer.accesses.iter().filter_map(|access @ (_, _, place)| {
-            let (&[.., row, column], &[.., row_span, span]) =
-                (&place.subscripts[..], &writer.spans(access).subscripts[..])
-            else {
-                return None;
-            };
-            let row_text = writer.operand(row, row_span, Type::U32);
-            let key = match (
-                pitch::constant(descriptor, row),
-                i64::from(shift) - i64::from(columns.ilog2()),
-            ) {
-                (Some(row), _) => Some((row as u64).wrapping_mul(columns) >> shift & mask)
-                    .filter(|&key| key != 0)?
-                    .to_string(),
-                (None, 0) => format!("({row_text} & {mask})"),
-                (None, down @ 1..) => format!("(({row_text} >> {down}) & {mask})"),
-                (None, up) => format!("(({row_text} << {}) & {mask})", -up),
-            };
-            let is_zero = pitch::constant(descriptor, column) == Some(0);
-            let text = if is_zero {
-                kir::ungrouped(&key).into()
-            } else {
-                format!("{} ^ {key}", writer.operand(column, span, Type::U32))
-            };
-            Some(TextEdit { span, text })
-        });
-        Some(edits.collect())
-    }
+/// With each `len` of the buffer written as a number, so that the buffer can grow.
+fn with_fixed_lengths<'a>(draft: &Draft<'a>, id: BindingId) -> Option<Draft<'a>> {
+    let descriptor = draft.descriptor();
+    let text = format!("{}u32", descriptor.bindings[id].element_count()?);
+    let lengths = descriptor.ops.iter_enumerated().filter(|(_, op)| op.kind == OpKind::Length(id));
+    let spans = lengths.map(|(op, _)| draft.kernel.source_map.ops[op]);
+    draft.edited(spans.map(|span| TextEdit { span, text: text.clone() }).collect())
 }
 
 struct Writer<'a> {
@@ -187,6 +86,50 @@ impl<'a> Writer<'a> {
         } else {
             format!("{ty}({text})")
         }
+    }
+
+    /// `[row][column ^ key]`, where the key comes from the row alone and changes only the column.
+    fn swizzle_columns(&self, safety: &Safety, layout: Layout) -> Option<Vec<TextEdit>> {
+        let Layout::Swizzle { shift, mask } = layout else { return None };
+        let (&columns, outer) = self.binding.inner_extents.split_last()?;
+        let key_bits = mask << shift;
+        let row_is_whole = outer.last().is_none_or(|&rows| {
+            safety.bounded_subscripts > 1 && rows.is_power_of_two() && key_bits / columns < rows
+        });
+        (safety.bounded_subscripts > 0
+            && columns.is_power_of_two()
+            && mask < columns
+            && key_bits.is_multiple_of(columns)
+            && row_is_whole)
+            .then_some(())?;
+        let descriptor = self.draft.descriptor();
+        let edits = self.accesses.iter().filter_map(|access @ (_, _, place)| {
+            let (&[.., row, column], &[.., row_span, span]) =
+                (&place.subscripts[..], &self.spans(access).subscripts[..])
+            else {
+                return None;
+            };
+            let row_text = self.operand(row, row_span, Type::U32);
+            let key = match (
+                pitch::constant(descriptor, row),
+                i64::from(shift) - i64::from(columns.ilog2()),
+            ) {
+                (Some(row), _) => Some((row as u64).wrapping_mul(columns) >> shift & mask)
+                    .filter(|&key| key != 0)?
+                    .to_string(),
+                (None, 0) => format!("({row_text} & {mask})"),
+                (None, down @ 1..) => format!("(({row_text} >> {down}) & {mask})"),
+                (None, up) => format!("(({row_text} << {}) & {mask})", -up),
+            };
+            let is_zero = pitch::constant(descriptor, column) == Some(0);
+            let text = if is_zero {
+                kir::ungrouped(&key).into()
+            } else {
+                format!("{} ^ {key}", self.operand(column, span, Type::U32))
+            };
+            Some(TextEdit { span, text })
+        });
+        Some(edits.collect())
     }
 
     /// Makes the buffer flat and remaps each access that has no edits in `done` already.

@@ -6,13 +6,13 @@ use warpsight_syntax::descriptor::{
 };
 use warpsight_syntax::kir;
 
-use super::polynomial::{Extent, Polynomial};
+use super::atoms::{MAX_ATOM_TEXT, counter, near_own_element, opaque, relative};
+use super::polynomial::{Extent, Formula, Polynomial};
 use crate::engine::scenario::NOMINAL;
 use crate::mask::MAX_LANES;
 
 const MAX_DEPTH: usize = 64;
 const MAX_ATOMS: usize = 32;
-const MAX_ATOM_TEXT: usize = 200;
 
 pub(super) struct Indices<'a> {
     descriptor: &'a KernelDescriptor,
@@ -75,17 +75,24 @@ impl<'a> Indices<'a> {
             OpKind::Length(id) => Polynomial::atom(
                 &format!("len({})", kir::spell(&descriptor.bindings[id].name)),
                 Extent::Uniform(NOMINAL as i64),
+                Formula::Length(id),
             ),
             OpKind::Parameter(id) => {
                 let parameter = &descriptor.parameters[id];
                 Polynomial::atom(
                     &unsigned(kir::spell(&parameter.name)),
                     Extent::Uniform(parameter.value.unwrap_or(NOMINAL) as i64),
+                    Formula::Parameter(id),
                 )
             }
             OpKind::For { start, end, step, .. } => {
                 let step = self.value(step, depth).and_then(|it| it.as_number());
-                counter(&name?, &self.value(start, depth)?, &self.value(end, depth)?, step)?
+                counter(
+                    (&name?, value),
+                    &self.value(start, depth)?,
+                    &self.value(end, depth)?,
+                    step,
+                )?
             }
             OpKind::Binary(op, a, b) => {
                 let (a, b) = (self.value(a, depth)?, self.value(b, depth)?);
@@ -97,7 +104,7 @@ impl<'a> Indices<'a> {
                         Polynomial::default().plus(1 << (amount & 31), &a)
                     }
                     (BinaryOp::Min | BinaryOp::Max, _) if a.is_mixed() || b.is_mixed() => {
-                        self.clamp(op, ty, [a, b], name)?
+                        self.clamp(op, ty, [a, b], name, value)?
                     }
                     (BinaryOp::Divide | BinaryOp::Remainder, Some(divisor @ 1..))
                         if a.is_mixed() && ty == Scalar::U32 =>
@@ -123,7 +130,7 @@ impl<'a> Indices<'a> {
                     Some(format!("select({}, {a}, {b})", self.condition(condition, depth)?))
                 })?;
                 self.is_ambiguous = true;
-                self.hopes.then(|| near_own_element(&text, [&a, &b]))??
+                self.hopes.then(|| near_own_element((&text, value), [&a, &b]))??
             }
             _ => return None,
         })
@@ -144,7 +151,8 @@ impl<'a> Indices<'a> {
         // Otherwise a quotient is too wide for any tile, but `row * width + column` cancels it.
         self.is_ambiguous = true;
         let text = format!("({} / {divisor})", kir::grouped(&index.to_string()));
-        let quotient = Polynomial::atom(&text, Extent::Local(0, u32::MAX.into()));
+        let formula = Formula::binary(BinaryOp::Divide, Scalar::U32, index, &number);
+        let quotient = Polynomial::atom(&text, Extent::Local(0, u32::MAX.into()), formula);
         match (is_quotient, self.hopes) {
             _ if text.len() >= MAX_ATOM_TEXT => None,
             (true, _) => Some(quotient),
@@ -176,6 +184,7 @@ impl<'a> Indices<'a> {
         ty: Scalar,
         [a, b]: [Polynomial; 2],
         name: Option<String>,
+        value: ValueId,
     ) -> Option<Polynomial> {
         let (moving, bound) = if a.is_mixed() { (a, b) } else { (b, a) };
         let call = |it: &Polynomial| {
@@ -188,24 +197,30 @@ impl<'a> Indices<'a> {
         (origin.is_of_group_ids() && bound.is_uniform() && text.len() < MAX_ATOM_TEXT)
             .then_some(())?;
         if let (BinaryOp::Max, Some(floor @ 0..)) = (op, bound.as_number()) {
-            return Some(relative(&text, &origin, Extent::Local(least, greatest.max(floor))));
+            return Some(relative(
+                (&text, value),
+                &origin,
+                Extent::Local(least, greatest.max(floor)),
+            ));
         }
         self.is_ambiguous = true;
         if self.hopes {
-            return near_own_element(&text, [&moving, &bound]);
+            return near_own_element((&text, value), [&moving, &bound]);
         }
         // A clamp keeps order and never widens a range, unless its operand wraps.
         (ty.is_signed() || least >= 0).then_some(())?;
         let first = origin.plus(1, &Polynomial::number(least));
-        let start = Polynomial::atom(&call(&first), Extent::Uniform(first.typical()));
-        Some(relative(&text, &start, Extent::Local(0, greatest - least)))
+        let formula = Formula::binary(op, ty, &first, &bound);
+        let start = Polynomial::atom(&call(&first), Extent::Uniform(first.typical()), formula);
+        Some(relative((&text, value), &start, Extent::Local(0, greatest - least)))
     }
 
     fn builtin(&self, builtin: Builtin, name: Option<String>) -> Polynomial {
         let dispatch = self.descriptor.dispatch;
         let text = builtin.to_string();
+        let atom = |text, extent| Polynomial::atom(text, extent, Formula::Builtin(builtin));
         let below = |count: u32| {
-            Polynomial::atom(name.as_ref().unwrap_or(&text), Extent::Local(0, i64::from(count) - 1))
+            atom(name.as_ref().unwrap_or(&text), Extent::Local(0, i64::from(count) - 1))
         };
         match builtin {
             Builtin::LocalId(axis) => below(dispatch.workgroup[axis as usize]),
@@ -216,10 +231,8 @@ impl<'a> Indices<'a> {
                 self.builtin(Builtin::LocalId(axis), None)
                     .plus(dispatch.workgroup[axis as usize].into(), &group)
             }
-            Builtin::GroupId(axis) => Polynomial::atom(&text, Extent::Group(axis as usize)),
-            Builtin::GroupCount(_) | Builtin::SubgroupSize => {
-                Polynomial::atom(&text, Extent::Uniform(32))
-            }
+            Builtin::GroupId(axis) => atom(&text, Extent::Group(axis as usize)),
+            Builtin::GroupCount(_) | Builtin::SubgroupSize => atom(&text, Extent::Uniform(32)),
         }
     }
 }
@@ -229,95 +242,5 @@ fn typed(polynomial: &Polynomial, ty: Scalar) -> String {
         Some(number) if ty.is_signed() => format!("{number}{ty}"),
         _ if ty.is_signed() => format!("{ty}({polynomial})"),
         _ => polynomial.to_string(),
-    }
-}
-
-/// The value written `text`, as a uniform `origin` plus a local distance from it.
-fn relative(text: &str, origin: &Polynomial, extent: Extent) -> Polynomial {
-    let distance = if origin.size() == 0 {
-        text.to_owned()
-    } else {
-        format!("({text} - {})", kir::grouped(&origin.to_string()))
-    };
-    origin.plus(1, &Polynomial::atom(&distance, extent))
-}
-
-/// A choice between `arms`, hoped to lie between the arm that moves and that arm without its constant.
-fn near_own_element(text: &str, arms: [&Polynomial; 2]) -> Option<Polynomial> {
-    let origin = arms.iter().find(|arm| arm.is_mixed())?.group_part();
-    let ranges = arms.iter().filter(|arm| arm.is_mixed()).map(|arm| {
-        let (least, greatest) = arm.plus(-1, &origin).range()?;
-        Some((least.min(least - arm.constant()), greatest.max(greatest - arm.constant())))
-    });
-    let (least, greatest) =
-        ranges.reduce(|a, b| a.zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))))??;
-    Some(relative(text, &origin, Extent::Local(least, greatest)))
-}
-
-/// A counter whose bounds are a known distance apart is their common part plus a bounded one.
-fn counter(
-    name: &str,
-    start: &Polynomial,
-    end: &Polynomial,
-    step: Option<i64>,
-) -> Option<Polynomial> {
-    let origin = start.group_part();
-    let ((least, latest_start), (earliest_end, limit)) =
-        (start.plus(-1, &origin).range()?, end.plus(-1, &origin).range()?);
-    // An end that could be negative would wrap, and let the loop run on.
-    (least < limit && earliest_end >= least.min(0)).then_some(())?;
-    let step = step.filter(|&step| step > 0 && least == latest_start).unwrap_or(1);
-    let extent = Extent::Local(least, least + (limit - 1 - least) / step * step);
-    Some(relative(name, &origin, extent))
-}
-
-/// An operator that does not distribute is one atom, if it is uniform or has known bounds.
-fn opaque(
-    op: BinaryOp,
-    ty: Scalar,
-    a: &Polynomial,
-    b: &Polynomial,
-    name: Option<String>,
-) -> Option<Polynomial> {
-    let natural = |it: &Polynomial| it.range().filter(|range| range.0 >= 0);
-    let [left, right] = [a, b].map(|it| kir::grouped(&it.to_string()).into_owned());
-    let text = match op {
-        BinaryOp::Min | BinaryOp::Max => format!("{op}({a}, {b})"),
-        BinaryOp::Divide
-        | BinaryOp::Remainder
-        | BinaryOp::ShiftRight
-        | BinaryOp::BitAnd
-        | BinaryOp::BitOr
-        | BinaryOp::BitXor => {
-            format!("({left} {op} {right})")
-        }
-        _ => return None,
-    };
-    // The text is unsigned, which is the same only for operands that are not negative.
-    (text.len() < MAX_ATOM_TEXT && (ty == Scalar::U32 || natural(a).and(natural(b)).is_some()))
-        .then_some(())?;
-    let divisor = b.as_number().filter(|&it| it > 0);
-    let is_uniform = a.is_uniform() && b.is_uniform();
-    let range = match (op, natural(a), natural(b)) {
-        (BinaryOp::Divide, Some(a), _) => divisor.map(|it| (a.0 / it, a.1 / it)),
-        (BinaryOp::ShiftRight, Some(a), _) => {
-            b.as_number().map(|it| (a.0 >> (it & 31), a.1 >> (it & 31)))
-        }
-        (BinaryOp::Min, Some(a), Some(b)) => Some((a.0.min(b.0), a.1.min(b.1))),
-        (BinaryOp::Max, Some(a), Some(b)) => Some((a.0.max(b.0), a.1.max(b.1))),
-        (BinaryOp::Remainder, Some(a), _) if a.0 == a.1 => divisor.map(|it| (a.0 % it, a.0 % it)),
-        _ if is_uniform => None,
-        (BinaryOp::Remainder, a, _) => divisor.map(|it| (0, a.map_or(it - 1, |a| a.1.min(it - 1)))),
-        (BinaryOp::BitAnd, a, b) => a.into_iter().chain(b).map(|it| (0, it.1)).min(),
-        (BinaryOp::BitOr | BinaryOp::BitXor, Some(a), Some(b)) => {
-            Some((0, ((a.1 | b.1) as u64 + 1).next_power_of_two() as i64 - 1))
-        }
-        _ => None,
-    };
-    match range {
-        Some((least, greatest)) => {
-            Some(Polynomial::atom(&name.unwrap_or(text), Extent::Local(least, greatest)))
-        }
-        None => is_uniform.then(|| Polynomial::atom(&text, Extent::Uniform(1))),
     }
 }

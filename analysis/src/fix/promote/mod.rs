@@ -3,20 +3,27 @@
 //! Every audit plans the tiles and checks that each can be written. Only a request for the fix
 //! lays a tile out and audits the result.
 
+mod atoms;
+mod build;
 mod indices;
 mod polynomial;
 mod rewrite;
+mod staging;
 mod tile;
 
 use rustc_hash::FxHashMap;
-use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpKind, Space, Visibility};
+use warpsight_syntax::descriptor::{
+    BindingId, KernelDescriptor, Mystery, OpKind, Space, Visibility,
+};
 
 use crate::audit::{Anchor, Code, Finding, KernelAudit, Note, shared_bytes};
 use crate::fix::Draft;
+use crate::rewrite::{Program, is_leaf};
 use crate::wording::code;
 use indices::Indices;
 use polynomial::Polynomial;
 pub(crate) use rewrite::offer;
+pub(crate) use staging::{Hindrance, promote};
 use tile::{Load, Tile};
 
 /// Staging costs a barrier, which less than this does not repay.
@@ -31,7 +38,9 @@ const PITCHES: usize = 6;
 pub(crate) struct Plans {
     tiles: FxHashMap<BindingId, Result<Tile, String>>,
     /// The buffers that have a tile, the most valuable first.
-    ranking: Vec<BindingId>,
+    pub ranking: Vec<BindingId>,
+    /// Those whose tile the budget has no room for.
+    pub unaffordable: Vec<BindingId>,
 }
 
 impl Plans {
@@ -50,6 +59,7 @@ impl Plans {
         let mut plans = Self {
             tiles: buffers.map(|id| (id, plan(descriptor, audit, id, draft))).collect(),
             ranking: Vec::new(),
+            unaffordable: Vec::new(),
         };
 
         let mut wanted: Vec<_> = plans
@@ -71,13 +81,34 @@ impl Plans {
                         "its tile needs {bytes} B of shared memory, and {room} B of the {budget} B budget are left"
                     );
                     plans.tiles.insert(id, Err(reason));
+                    plans.unaffordable.push(id);
                 }
             }
         }
         plans
     }
 
-    fn tile(&self, binding: BindingId) -> Result<&Tile, String> {
+    /// For a descriptor that no `.kir` text vouches for. There a variable's only assignment need not
+    /// come before its reads, and a name need not be unique, or be there at all.
+    pub(crate) fn for_program(program: &Program, audit: &KernelAudit, budget: u64) -> Self {
+        let mut plain = program.descriptor.clone();
+        for (id, value) in plain.values.iter_mut_enumerated() {
+            let kind = &mut plain.ops[value.op].kind;
+            value.name = (!is_leaf(kind)).then(|| id.index().to_string());
+            if let OpKind::ReadVariable(_) = kind {
+                *kind = OpKind::Unknown(Mystery::Unmodelled);
+            }
+        }
+        for (id, binding) in plain.bindings.iter_mut_enumerated() {
+            binding.name = format!("buffer_{}", id.index());
+        }
+        for (id, parameter) in plain.parameters.iter_mut_enumerated() {
+            parameter.name = format!("parameter_{}", id.index());
+        }
+        Self::new(&plain, audit, budget, None)
+    }
+
+    pub(crate) fn tile(&self, binding: BindingId) -> Result<&Tile, String> {
         self.tiles
             .get(&binding)
             .ok_or("it is not in global memory")?
@@ -122,7 +153,8 @@ fn plan(
 ) -> Result<Tile, String> {
     let writable = |tile: Tile| match draft.filter(|draft| !draft.kernel.has_errors) {
         Some(draft) => {
-            rewrite::write(draft, &tile, id, tile.columns).map(|_| tile).map_err(String::from)
+            let written = staging::write(draft, &tile, id, tile.columns);
+            written.map(|_| tile).map_err(|hindrance| hindrance.describe().into())
         }
         None => Ok(tile),
     };

@@ -1,18 +1,36 @@
 //! Indices as sums of products, in wrapping 32-bit arithmetic.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
+use warpsight_syntax::descriptor::{BinaryOp, BindingId, Builtin, ParameterId, Scalar, ValueId};
+
 /// One that is on no edge, and so is not aligned by luck.
 pub(super) const TYPICAL_GROUP: [u32; 3] = [1; 3];
 
-/// A factor that is not taken apart.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+/// A factor that is not taken apart. Atoms are told apart by their text, not by their formula.
+#[derive(Debug, Clone)]
 pub(super) struct Atom {
     /// A `u32` operand in `.kir`. If the atom is the same for a whole group, it is valid anywhere.
     pub text: Rc<str>,
     pub extent: Extent,
+    pub formula: Formula,
+}
+
+/// How ops compute an atom, as a `u32`, wherever its text is valid.
+#[derive(Debug, Clone)]
+pub(super) enum Formula {
+    Builtin(Builtin),
+    Length(BindingId),
+    Parameter(ParameterId),
+    /// A value that is in scope at the load, less a polynomial.
+    Offset(ValueId, Polynomial),
+    /// Worked out in this type.
+    Binary(BinaryOp, Scalar, Rc<[Polynomial; 2]>),
+    /// A name in the text of a fill. No plan holds one.
+    TextOnly,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,16 +53,47 @@ impl Atom {
     }
 }
 
+impl Ord for Atom {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (&self.text, self.extent).cmp(&(&other.text, other.extent))
+    }
+}
+
+impl PartialOrd for Atom {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Atom {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Atom {}
+
+impl Formula {
+    pub(super) fn binary(op: BinaryOp, ty: Scalar, a: &Polynomial, b: &Polynomial) -> Self {
+        Self::Binary(op, ty, Rc::new([a.clone(), b.clone()]))
+    }
+}
+
 impl Polynomial {
     pub(super) fn number(number: i64) -> Self {
         Self::default().plus_term(Vec::new(), number as i32)
     }
 
-    pub(super) fn atom(text: &str, extent: Extent) -> Self {
+    pub(super) fn atom(text: &str, extent: Extent, formula: Formula) -> Self {
         match extent {
             Extent::Local(least, greatest) if least == greatest => Self::number(least),
-            _ => Self([(vec![Atom { text: text.into(), extent }], 1)].into()),
+            _ => Self([(vec![Atom { text: text.into(), extent, formula }], 1)].into()),
         }
+    }
+
+    /// Each product of atoms with its coefficient.
+    pub(super) fn terms(&self) -> impl DoubleEndedIterator<Item = (&[Atom], i32)> {
+        self.0.iter().map(|(atoms, &coefficient)| (&atoms[..], coefficient))
     }
 
     fn plus_term(mut self, atoms: Vec<Atom>, coefficient: i32) -> Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use warpsight_syntax::descriptor::OpId;
+use warpsight_syntax::descriptor::{Binding, KernelDescriptor, OpId, OpKind};
 
 use super::polynomial::{Polynomial, TYPICAL_GROUP};
 use crate::Target;
@@ -99,6 +99,30 @@ impl Tile {
         self.rows * self.columns
     }
 
+    /// The first top-level op that needs it, or that lets a thread leave before the barrier.
+    pub(super) fn first_dependent(&self, descriptor: &KernelDescriptor) -> Option<OpId> {
+        let matters = |op: OpId| {
+            matches!(descriptor.ops[op].kind, OpKind::Return | OpKind::Trap { .. })
+                || self.loads.iter().any(|load| load.0 == op)
+        };
+        descriptor.blocks[KernelDescriptor::ENTRY].iter().copied().find(|&op| {
+            let mut blocks = descriptor.ops[op].kind.blocks().into_iter();
+            matters(op) || blocks.any(|block| descriptor.walk(block).any(matters))
+        })
+    }
+
+    /// Whether the fill must check its index. One below zero wraps, and fails the same test as one
+    /// past the end.
+    pub(super) fn may_overrun(&self, source: &Binding) -> bool {
+        let last_row = self.origin.plus(self.rows as i64 - 1, &self.pitch);
+        let is_inside = [&self.origin, &last_row].into_iter().all(|row| {
+            let start = row.as_number().filter(|&start| start >= 0);
+            let end = start.map(|start| start as u64 + self.columns).filter(|&end| end <= 1 << 30);
+            end.zip(source.element_count()).is_some_and(|(end, size)| end <= size)
+        });
+        !is_inside && !source.clamped
+    }
+
     pub(super) fn saving(&self) -> f64 {
         self.sectors_before - self.sectors_after
     }
@@ -153,7 +177,7 @@ fn coordinates(offset: &Polynomial, pitch: &Polynomial) -> Option<(Polynomial, P
     let (mut row, mut column) = (Polynomial::number(row), Polynomial::number(column));
     for (atom, coefficient) in offset.local_parts()? {
         let (rows, columns) = coefficient.divide(pitch)?;
-        let atom = Polynomial::atom(&atom.text, atom.extent);
+        let atom = Polynomial::atom(&atom.text, atom.extent, atom.formula);
         (row, column) = (row.plus(rows, &atom), column.plus(columns, &atom));
     }
     Some((row, column))

@@ -1,0 +1,54 @@
+//! What remains of a kernel once the standard rewrites have run.
+
+use std::sync::Arc;
+
+use warpsight_syntax::Kernel;
+
+use super::{AuditedKernel, Document, Entry};
+use crate::optimizer::{self, Catalog, CatalogEntry, Measures, Step, Terms};
+use crate::rewrite::Program;
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Optimization {
+    /// Its spans point into the document, at what each op came from. The copies of an unrolled
+    /// access share one span. It declares the launch that the settings gave it.
+    pub kernel: AuditedKernel,
+    /// One for each pass and iteration, in order.
+    pub steps: Vec<Step>,
+    pub before: Measures,
+    pub after: Measures,
+    /// False if the limit on iterations came first. The kernel is right either way.
+    pub is_fixpoint: bool,
+}
+
+impl Optimization {
+    /// Each step with its pass's entry in `catalog`. A pass without one is uncatalogued.
+    pub fn explain<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+    ) -> impl Iterator<Item = (&'a Step, Option<&'a CatalogEntry>)> {
+        self.steps.iter().map(|step| (step, catalog.entry(step.pass)))
+    }
+}
+
+impl Document {
+    /// Every pass refuses a kernel that has errors.
+    pub fn optimize(&mut self, kernel: &AuditedKernel) -> Optimization {
+        let Kernel { descriptor, source_map, has_errors } = &*kernel.kernel;
+        let program = Program::new(self.settings.launch(descriptor).0.into_owned(), self.target);
+        let terms =
+            Terms { has_errors: *has_errors, shared_budget: self.settings.budget(self.target) };
+        let optimizer::Run { program, steps, before, after, is_fixpoint } =
+            optimizer::optimize(program, terms);
+        let optimized = Arc::new(Kernel {
+            source_map: program.source_map(source_map),
+            descriptor: program.descriptor,
+            has_errors: *has_errors,
+        });
+        let Entry { audit, .. } =
+            Entry::new(&self.source, kernel.origin, &optimized, &self.settings, self.target);
+        let kernel = AuditedKernel { kernel: optimized, audit, ..kernel.clone() };
+        Optimization { kernel, steps, before, after, is_fixpoint }
+    }
+}

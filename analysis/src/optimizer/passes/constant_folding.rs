@@ -1,0 +1,92 @@
+//! Computes what is known before the launch. A parameter's declared value is not known.
+
+use warpsight_syntax::descriptor::{BinaryOp, Builtin, OpId, OpKind, Scalar, UnaryOp};
+
+use super::{Boundary, Context, CostModel, Outcome, Pass, Phase, Simpler, simplify};
+use crate::engine::arithmetic::{Operator, apply};
+use crate::optimizer::semantics::operator;
+use crate::rewrite::{Program, is_leaf};
+
+pub(super) const PASS: Pass = Pass {
+    name: "constant-folding",
+    module: module_path!(),
+    phase: Phase::Simplify,
+    boundary: Boundary::TargetNeutral,
+    invariant: "Every value keeps its bits; no parameter, NaN or approximated function is folded",
+    cost: CostModel::Work,
+    adds: &[],
+    applies: |program, _| program.has(|it| is_leaf(it) && !matches!(it, OpKind::Parameter(_))),
+    skipped: "no-constants",
+    run,
+    changed: "folded-constants",
+};
+
+fn run(program: &mut Program, _: &Context<'_>) -> Outcome {
+    simplify(program, |program, op, kind| {
+        let bits = match *kind {
+            OpKind::Builtin(builtin) => of_launch(program, builtin).map(u64::from),
+            OpKind::Length(binding) => {
+                program.bindings[binding].element_count().map(|size| size & Scalar::U32.mask())
+            }
+            _ => evaluate(program, op, kind),
+        };
+        bits.map(Simpler::Number)
+    })
+}
+
+fn of_launch(program: &Program, builtin: Builtin) -> Option<u32> {
+    let (workgroup, grid) = (program.dispatch.workgroup, program.dispatch.grid);
+    let is_zero = match builtin {
+        Builtin::GroupCount(axis) => return Some(grid?[axis as usize]),
+        Builtin::LocalId(axis) => workgroup[axis as usize] == 1,
+        Builtin::GroupId(axis) => grid?[axis as usize] == 1,
+        Builtin::GlobalId(axis) => workgroup[axis as usize] == 1 && grid?[axis as usize] == 1,
+        Builtin::LaneId | Builtin::SubgroupSize => false,
+    };
+    is_zero.then_some(0)
+}
+
+fn evaluate(program: &Program, op: OpId, kind: &OpKind) -> Option<u64> {
+    let operator = operator(kind)?;
+    let operands = kind.operands().into_iter().map(|value| {
+        let (ty, bits) = (program.values[value].ty.scalar()?, program.literal(value)?);
+        is_portable(ty, bits).then_some((ty, [bits]))
+    });
+    let operands: Vec<(Scalar, [u64; 1])> = operands.collect::<Option<_>>()?;
+    let (input, result) = (operands[0].0, program.values[program.ops[op].results[0]].ty);
+    // A cast fills every part of a vector, as a literal does.
+    let output = if operator == Operator::Cast { result.component()? } else { result.scalar()? };
+    let are_zeros = || operands.iter().all(|(ty, [bits])| ty.decode_float(*bits) == 0.0);
+    let is_exact = match operator {
+        Operator::Bitcast => input != Scalar::Bool && output != Scalar::Bool,
+        _ if !input.is_float() => true,
+        Operator::Unary(op) => is_exactly_rounded(op),
+        // Either zero may win.
+        Operator::Binary(BinaryOp::Min | BinaryOp::Max) => !are_zeros(),
+        Operator::Fma => input.bits() >= 32,
+        _ => true,
+    };
+    (is_exact && output.is_computable()).then_some(())?;
+    let vectors: Vec<&[u64]> = operands.iter().map(|(_, bits)| &bits[..]).collect();
+    let mut bits = Vec::new();
+    apply(operator, input, output, &vectors, &mut bits);
+    is_portable(output, bits[0]).then_some(bits[0])
+}
+
+/// GPUs differ in a NaN's bits, which `.kir` cannot spell either, and some flush subnormals.
+fn is_portable(ty: Scalar, bits: u64) -> bool {
+    let least_normal = match ty {
+        Scalar::F16 => 2f64.powi(-14),
+        Scalar::Bf16 | Scalar::F32 => f32::MIN_POSITIVE.into(),
+        Scalar::F64 => f64::MIN_POSITIVE,
+        _ => return ty.is_computable(),
+    };
+    let size = ty.decode_float(bits).abs();
+    size == 0.0 || size >= least_normal
+}
+
+/// The other functions are approximated, and differently by each GPU.
+fn is_exactly_rounded(op: UnaryOp) -> bool {
+    use UnaryOp::{Abs, Ceil, Floor, Negate, Round, Sign, Trunc};
+    op.is_test() || matches!(op, Negate | Abs | Sign | Floor | Ceil | Round | Trunc)
+}
