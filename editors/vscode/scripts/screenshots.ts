@@ -7,13 +7,14 @@ import * as path from "node:path";
 import type { Locator } from "playwright-core";
 
 import { Desk } from "../test/support/desk.ts";
-import { example } from "../test/support/kernels.ts";
 import { OUTPUT, REPOSITORY } from "../test/support/paths.ts";
 import { sees, type Workbench } from "../test/support/workbench.ts";
 
 const GALLERY = path.join(OUTPUT, "screenshots");
 const THEMES = { light: "Light Modern", dark: "Dark Modern" };
 const MARGIN = 12;
+/** Any more would show part of the line above. */
+const TOP_MARGIN = 3;
 
 const HOVERS = [
   { name: "bank-conflict", file: "transpose.kir", at: "load tile", shows: "img" },
@@ -24,6 +25,10 @@ const HOVERS = [
   { name: "uncoalesced", file: "columns.kir", at: "load matrix", shows: "img" },
 ];
 
+function example(name: string): string {
+  return fs.readFileSync(path.join(REPOSITORY, "examples", name), "utf8");
+}
+
 async function boxOf(element: Locator) {
   return (await element.boundingBox()) ?? assert.fail(`${element.toString()} is not visible`);
 }
@@ -31,7 +36,7 @@ async function boxOf(element: Locator) {
 /** Crops to the kernel with its lens, and whatever else is given. */
 async function photograph(code: Workbench, name: string, ...others: Locator[]) {
   const { x } = await boxOf(code.editor);
-  const y = (await boxOf(code.codeLenses.filter({ visible: true }))).y - MARGIN;
+  const y = (await boxOf(code.codeLenses.filter({ visible: true }))).y - TOP_MARGIN;
   const spans = await code.editor.locator(".view-line > span").all();
   const boxes = await Promise.all([...spans, ...others].map((element) => element.boundingBox()));
   const visible = boxes.filter((box) => box !== null).filter((box) => box.y >= y);
@@ -64,6 +69,7 @@ try {
       for (const { name, file, at, shows } of HOVERS) {
         await code.openFile(file);
         await sees(code.inlayHints);
+        await sees(code.squiggles("warning"));
         await code.goTo(file, at);
         const hover = await code.hover(shows);
         await photograph(code, `${name}-${theme}`, hover);

@@ -3,11 +3,20 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 
-import { programOnPath, REPOSITORY } from "./paths.ts";
+import { programOnPath } from "./paths.ts";
 
-export function example(name: string): string {
-  return fs.readFileSync(path.join(REPOSITORY, "examples", name), "utf8");
+/** Reads a tile by columns, which a pad cures. */
+export const TRANSPOSE = `const TILE = 32
+
+kernel transpose workgroup(TILE, TILE) {
+  global dst: f32[] write
+  shared tile: f32[TILE][TILE]
+  store tile[local_id.y][local_id.x], f32(local_id.x)
+  barrier
+  %v = load tile[local_id.x][local_id.y]
+  store dst[local_id.y * TILE + local_id.x], %v
 }
+`;
 
 /** A stride of 32 words: a conflict on every target, and simple enough for vyre's JSON. */
 export const STRIDED = `kernel strided workgroup(32) {
