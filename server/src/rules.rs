@@ -75,8 +75,7 @@ mod tests {
             let page = page(code).unwrap_or_else(|| panic!("no page for {code}"));
             let severity: &str = code.parse::<Code>().unwrap().severity().into();
             assert!(page.markdown.contains(&format!("Default severity: {severity}.")), "{code}");
-            let examples = codes(page, "## Example").and(codes(page, "## Remedy"));
-            assert!(examples.is_some() || severity == "hint", "{code}");
+            assert!(codes(page, "## Example").and(codes(page, "## Remedy")).is_some(), "{code}");
         }
     }
 

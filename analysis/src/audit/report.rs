@@ -138,7 +138,7 @@ pub struct Note {
 }
 
 /// A part of a kernel that has a span.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Anchor {
     Kernel,
     Op(OpId),

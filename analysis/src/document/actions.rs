@@ -1,7 +1,6 @@
 //! Which fixes a document offers where, and applying all of them.
 
 use rustc_hash::FxHashSet;
-use warpsight_syntax::descriptor::BindingId;
 use warpsight_syntax::{Span, TextEdit};
 
 use super::{AuditedKernel, Diagnostic, Document, Format, Source, key};
@@ -11,38 +10,38 @@ use crate::fix::{self, Draft, Fix, FixKind, Offer};
 /// Every fix lowers a count, so fixing ends by itself. This only bounds the work for one kernel.
 const MAX_FIXES_PER_KERNEL: usize = 64;
 
-/// The kind of fix that addresses a finding, and the buffer that it would change.
-pub(super) fn remedy(finding: &Finding) -> Option<(FixKind, BindingId)> {
+/// The kind of fix that addresses a finding, and the buffer or the access that it would change.
+pub(super) fn remedy(finding: &Finding) -> Option<(FixKind, Anchor)> {
+    let buffer = Anchor::Binding(finding.binding?);
     match finding.code {
-        Code::BankConflict => Some((FixKind::Layout, finding.binding?)),
-        Code::Uncoalesced | Code::SharedPromotion => Some((FixKind::Promotion, finding.binding?)),
+        Code::BankConflict => Some((FixKind::Layout, buffer)),
+        Code::Uncoalesced | Code::SharedPromotion => Some((FixKind::Promotion, buffer)),
+        Code::VectorLoadFusion | Code::VectorStoreFusion => Some((FixKind::Fusion, finding.anchor)),
         _ => None,
     }
 }
 
 impl Document {
     /// Searched for on the first request, and then kept for as long as the kernel is.
-    pub(super) fn offer(
-        &mut self,
-        kernel: &AuditedKernel,
-        (kind, binding): (FixKind, BindingId),
-    ) -> Offer {
+    pub(super) fn offer(&mut self, kernel: &AuditedKernel, wanted: (FixKind, Anchor)) -> Offer {
         let (Source::Kir(file), Some(entry)) =
             (&self.source, self.audits.get_mut(&key(&kernel.kernel)))
         else {
             return Err("only `.kir` is edited; `warpsight convert` makes that".into());
         };
-        let offer = entry.offers.entry((kind, binding)).or_insert_with(|| {
+        let offer = entry.offers.entry(wanted).or_insert_with(|| {
             let draft =
                 Draft::new(file, kernel.origin, &kernel.kernel, &self.settings, self.target);
-            let mut fixes = match kind {
-                FixKind::Layout => fix::layout::offer(&draft, binding)?,
-                _ => fix::promote::offer(
+            let mut fixes = match wanted {
+                (FixKind::Fusion, Anchor::Op(op)) => fix::fusion::offer(&draft, &entry.audit, op)?,
+                (FixKind::Layout, Anchor::Binding(binding)) => fix::layout::offer(&draft, binding)?,
+                (FixKind::Promotion, Anchor::Binding(binding)) => fix::promote::offer(
                     &draft,
                     &entry.plans,
                     binding,
                     self.settings.budget(self.target),
                 )?,
+                _ => return Err("there is none of that kind".into()),
             };
             fixes.iter_mut().take(1).for_each(|first| first.is_preferred = true);
             Ok(fixes)
@@ -59,13 +58,18 @@ impl Document {
             let findings: Vec<&Finding> = kernel.unsilenced(&allowances).collect();
             let touches = |anchor| kernel.span(anchor).touches(span);
             let is_here = |it: &&&Finding| {
-                touches(it.anchor) || it.binding.map(Anchor::Binding).is_some_and(touches)
+                // A fusion is offered at each of its accesses, and not at their buffer.
+                touches(it.anchor)
+                    || match it.code.is_opportunity() {
+                        true => it.notes.iter().filter_map(|note| note.anchor).any(touches),
+                        false => it.binding.map(Anchor::Binding).is_some_and(touches),
+                    }
             };
             let mut wanted: Vec<_> =
                 findings.iter().filter(is_here).filter_map(|finding| remedy(finding)).collect();
             // Any load that a tile would serve offers it, though only the first has the finding.
             let loads = kernel.audit.accesses.iter().filter(|it| touches(Anchor::Op(it.op)));
-            let staged = loads.map(|it| (FixKind::Promotion, it.binding));
+            let staged = loads.map(|it| (FixKind::Promotion, Anchor::Binding(it.binding)));
             wanted.extend(
                 staged.filter(|&it| findings.iter().any(|finding| remedy(finding) == Some(it))),
             );

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use strum::VariantNames;
-use warpsight_syntax::descriptor::{BindingId, ParameterId};
+use warpsight_syntax::descriptor::ParameterId;
 use warpsight_syntax::kir::{Allowance, SourceFile};
 use warpsight_syntax::{Kernel, Problem, ProblemCode, Span, TextEdit, vyre};
 
@@ -54,7 +54,7 @@ struct Entry {
     refused_parameters: Vec<(ParameterId, String)>,
     plans: Plans,
     /// Searched for on request. An edit counts from the kernel's origin.
-    offers: FxHashMap<(FixKind, BindingId), Offer>,
+    offers: FxHashMap<(FixKind, Anchor), Offer>,
 }
 
 #[derive(Debug, Clone)]

@@ -4,6 +4,7 @@
 pub(crate) mod allow;
 mod diff;
 mod draft;
+pub(crate) mod fusion;
 pub(crate) mod layout;
 pub(crate) mod promote;
 pub(crate) mod proof;
@@ -34,6 +35,8 @@ pub enum FixKind {
     Promotion,
     /// Silences a finding.
     Allow,
+    /// Replaces accesses to consecutive elements with one vector access.
+    Fusion,
 }
 
 /// Fixes with the preferred one first, or why there is none.

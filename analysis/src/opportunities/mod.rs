@@ -4,24 +4,45 @@
 //! looks for its shape in the descriptor, and evaluates lanes only if it finds one.
 
 mod async_copy;
+mod dependency_chain;
 mod flow;
+mod matrix_load;
+mod predication;
+mod probes;
+mod residues;
+mod sums;
+mod tensor_core;
+mod vector_fusion;
+mod windows;
 
 use rustc_hash::FxHashSet;
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, Mystery, OpId, OpKind};
 
+use crate::Target;
 use crate::audit::{Anchor, Certainty, Code, Finding, KernelAudit, Note};
 use crate::target::Features;
 use flow::Flow;
+pub(crate) use vector_fusion::Run;
+use windows::Direction;
 
 type Rule = fn(&Context<'_>) -> Vec<Finding>;
 
 /// A rule runs on the targets that have any of its features.
-const RULES: [(Code, Features, Rule); 1] =
-    [(Code::AsyncCopy, Features::ASYNC_COPY, async_copy::find)];
+const RULES: [(Code, Features, Rule); 7] = [
+    (Code::VectorLoadFusion, Features::VECTOR_ACCESS, vector_fusion::find_loads),
+    (Code::VectorStoreFusion, Features::VECTOR_ACCESS, vector_fusion::find_stores),
+    (Code::AsyncCopy, Features::ASYNC_COPY, async_copy::find),
+    (Code::MatrixLoad, Features::MATRIX_LOAD, matrix_load::find),
+    (Code::TensorCore, Features::VOLTA_MMA.union(Features::TURING_MMA), tensor_core::find),
+    (Code::Predication, Features::PREDICATION, predication::find),
+    (Code::DependencyChain, Features::IN_ORDER_ISSUE, dependency_chain::find),
+];
 
 /// What every rule needs.
 struct Context<'a> {
     descriptor: &'a KernelDescriptor,
+    audit: &'a KernelAudit,
+    target: Target,
     flow: Flow,
     /// The accesses that some lane may get to, and that the audit found no fault in.
     sound: FxHashSet<OpId>,
@@ -53,6 +74,18 @@ pub(crate) fn find(
     findings
 }
 
+/// The accesses behind a fusion finding on `anchor`.
+pub(crate) fn fusable_run(
+    launched: &KernelDescriptor,
+    audit: &KernelAudit,
+    anchor: OpId,
+) -> Option<Run> {
+    let is_load = launched.ops[anchor].kind.only_reads(0);
+    let direction = if is_load { Direction::Load } else { Direction::Store };
+    let runs = vector_fusion::runs(&Context::new(launched, audit), direction);
+    runs.into_iter().find(|run| run.anchor == anchor)
+}
+
 impl<'a> Context<'a> {
     fn new(descriptor: &'a KernelDescriptor, audit: &'a KernelAudit) -> Self {
         let reached = audit.accesses.iter().filter(|it| match it.certainty {
@@ -68,7 +101,7 @@ impl<'a> Context<'a> {
                 sound.remove(&op);
             }
         }
-        Self { descriptor, flow: Flow::new(descriptor), sound }
+        Self { descriptor, audit, target: audit.target, flow: Flow::new(descriptor), sound }
     }
 }
 

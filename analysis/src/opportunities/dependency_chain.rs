@@ -1,0 +1,71 @@
+//! `dependency-chain`: instructions in a row that each wait on the one before.
+
+use index_vec::{IndexVec, index_vec};
+use warpsight_syntax::descriptor::{KernelDescriptor, OpId, OpKind, ValueId};
+
+use super::probes::Probes;
+use super::windows::{is_arithmetic, is_free};
+use super::{Context, hint};
+use crate::audit::{Anchor, Code, Finding, Note};
+
+const MIN_LENGTH: usize = 4;
+/// A longer chain has notes on this many ops, the last among them.
+const MAX_NOTES: usize = 8;
+
+pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
+    let mut chains = chains(context);
+    chains.retain(|chain| chain.len() >= MIN_LENGTH);
+    if chains.is_empty() {
+        return Vec::new();
+    }
+    let mut probes = Probes::new(context, chains.iter().map(|chain| (chain[0], None)).collect());
+    let reached = chains.into_iter().filter(|chain| probes.is_reached(chain[0]));
+    let findings = reached.map(|chain| {
+        let length = chain.len();
+        let message = format!(
+            "a chain of {length} ops that each wait on the one before: independent work between them would hide their latency"
+        );
+        let noted = (1..length).filter(|&link| link < MAX_NOTES || link == length - 1);
+        let notes = noted
+            .map(|link| Note::new(format!("op {} of {length}", link + 1), Anchor::Op(chain[link])));
+        hint(Code::DependencyChain, chain[0], None, message, notes.collect())
+    });
+    findings.collect()
+}
+
+fn chains(context: &Context<'_>) -> Vec<Vec<OpId>> {
+    let Context { descriptor, flow, .. } = context;
+    // The instruction that each value waits on, and whether a compiler would fold the value.
+    let mut producers: IndexVec<ValueId, Option<OpId>> = index_vec![None; descriptor.values.len()];
+    let mut is_constant: IndexVec<ValueId, bool> = index_vec![false; descriptor.values.len()];
+    let mut chains: Vec<Vec<OpId>> = Vec::new();
+    let mut previous = None;
+    for op in descriptor.walk(KernelDescriptor::ENTRY) {
+        let (kind, results) = (&descriptor.ops[op].kind, &descriptor.ops[op].results);
+        let operands: Vec<ValueId> = kind.operands().iter().map(|&it| flow.source(it)).collect();
+        let folds = is_arithmetic(kind) || matches!(kind, OpKind::Literal(_) | OpKind::Bitcast(_));
+        if folds && operands.iter().all(|&it| is_constant[it]) {
+            is_constant[results[0]] = true;
+        } else if let OpKind::Bitcast(_) = kind {
+            producers[results[0]] = producers[operands[0]];
+        } else if is_instruction(kind) {
+            let waits = previous.is_some_and(|it| flow.block(it) == flow.block(op))
+                && operands.iter().any(|&it| producers[it] == previous);
+            match chains.last_mut().filter(|_| waits) {
+                Some(chain) => chain.push(op),
+                None => chains.push(vec![op]),
+            }
+            results.iter().for_each(|&result| producers[result] = Some(op));
+            previous = Some(op);
+        } else if !is_free(kind) {
+            previous = None;
+        }
+    }
+    chains
+}
+
+fn is_instruction(kind: &OpKind) -> bool {
+    is_arithmetic(kind)
+        || !kind.accesses().is_empty()
+        || matches!(kind, OpKind::Subgroup { .. } | OpKind::MatrixMultiply(..))
+}

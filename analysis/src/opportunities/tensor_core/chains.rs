@@ -1,0 +1,149 @@
+//! Sums of products of loaded floats.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsight_syntax::descriptor::{
+    BinaryOp, BindingId, BlockId, KernelDescriptor, OpId, OpKind, Scalar, ValueId, VariableId,
+};
+
+use crate::opportunities::Context;
+
+/// How many casts and choices a factor is followed through.
+const MAX_CONVERSIONS: usize = 6;
+
+#[derive(Clone, Copy)]
+pub(super) struct Factor {
+    pub load: OpId,
+    /// Which of the load's results it is.
+    pub part: usize,
+}
+
+/// What all the products of a chain have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Operands {
+    pub buffers: [BindingId; 2],
+    pub ty: Scalar,
+    /// The one that the loads are in.
+    block: BlockId,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Chain {
+    pub operands: Operands,
+    pub first: [Factor; 2],
+    pub last: [Factor; 2],
+    pub length: u64,
+    /// The op that gives the sum.
+    pub end: OpId,
+    /// The variable that the products are added to.
+    addend: Option<VariableId>,
+    /// The sum goes back into that variable.
+    pub is_carried: bool,
+}
+
+/// The chains that are no part of a longer one, in program order.
+pub(super) fn chains(context: &Context<'_>) -> Vec<Chain> {
+    let Context { descriptor, flow, .. } = context;
+    let mut chains: Vec<Chain> = Vec::new();
+    let mut sums: FxHashMap<ValueId, usize> = FxHashMap::default();
+    let mut continued = FxHashSet::default();
+    for op in descriptor.walk(KernelDescriptor::ENTRY) {
+        let (kind, results) = (&descriptor.ops[op].kind, &descriptor.ops[op].results);
+        let of = |value| sums.get(&flow.source(value)).copied();
+        let (own, addends) = match *kind {
+            OpKind::WriteVariable(variable, value) => {
+                if let Some(chain) = of(value).map(|it| &mut chains[it]) {
+                    chain.is_carried |= chain.addend == Some(variable);
+                }
+                continue;
+            }
+            _ if !results.first().is_some_and(|&it| is_accumulator(descriptor, it)) => continue,
+            OpKind::Cast(value) => {
+                if let Some(chain) = of(value) {
+                    sums.insert(results[0], chain);
+                }
+                continue;
+            }
+            OpKind::Binary(BinaryOp::Multiply, a, b) => (product(context, op, a, b), [None, None]),
+            OpKind::Fma(a, b, c) => (product(context, op, a, b), [Some(c), None]),
+            OpKind::Binary(BinaryOp::Add, a, b) => (None, [Some(a), Some(b)]),
+            _ => continue,
+        };
+        let addends = || addends.into_iter().flatten();
+        let mut parts = addends().filter_map(of).map(|it| chains[it]).chain(own);
+        let Some(first) = parts.next() else { continue };
+        let Some(mut chain) = parts.try_fold(first, joined) else { continue };
+        chain.addend = chain.addend.or_else(|| addends().find_map(|it| variable(context, it)));
+        continued.extend(addends().filter_map(of));
+        sums.insert(results[0], chains.len());
+        chains.push(Chain { end: op, is_carried: false, ..chain });
+    }
+    // What a loop carries is whole, even if something is added to it afterwards.
+    let whole =
+        chains.into_iter().enumerate().filter(|(at, it)| it.is_carried || !continued.contains(at));
+    whole.map(|(_, chain)| chain).filter(|it| it.is_carried || it.length > 1).collect()
+}
+
+fn is_accumulator(descriptor: &KernelDescriptor, value: ValueId) -> bool {
+    matches!(descriptor.values[value].ty.scalar(), Some(Scalar::F16 | Scalar::Bf16 | Scalar::F32))
+}
+
+fn joined(a: Chain, b: Chain) -> Option<Chain> {
+    let (length, addend) = (a.length.checked_add(b.length)?, a.addend.or(b.addend));
+    (a.operands == b.operands).then_some(Chain { last: b.last, length, addend, ..a })
+}
+
+/// The variable that `value` is read from, perhaps with a cast.
+fn variable(context: &Context<'_>, value: ValueId) -> Option<VariableId> {
+    let kind = |value| {
+        &context.descriptor.ops[context.descriptor.values[context.flow.source(value)].op].kind
+    };
+    let uncast = if let OpKind::Cast(inner) = *kind(value) { inner } else { value };
+    if let OpKind::ReadVariable(variable) = *kind(uncast) { Some(variable) } else { None }
+}
+
+fn product(context: &Context<'_>, op: OpId, a: ValueId, b: ValueId) -> Option<Chain> {
+    let mut factors = [factor(context, a)?, factor(context, b)?];
+    factors.sort_by_key(|&(_, buffer, _)| buffer);
+    let [(a, a_buffer, ty), (b, b_buffer, b_type)] = factors;
+    let block = context.flow.block(a.load);
+    (ty == b_type && block == context.flow.block(b.load)).then_some(Chain {
+        operands: Operands { buffers: [a_buffer, b_buffer], ty, block },
+        first: [a, b],
+        last: [a, b],
+        length: 1,
+        end: op,
+        addend: None,
+        is_carried: false,
+    })
+}
+
+/// The load behind `value`, with its buffer and the type that its bits are taken for.
+fn factor(context: &Context<'_>, mut value: ValueId) -> Option<(Factor, BindingId, Scalar)> {
+    let Context { descriptor, flow, .. } = context;
+    let mut reinterpreted = None;
+    for _ in 0..=MAX_CONVERSIONS {
+        value = flow.source(value);
+        let (op, ty) = (descriptor.values[value].op, descriptor.values[value].ty.scalar()?);
+        value = match descriptor.ops[op].kind {
+            OpKind::Load(ref access) if context.sound.contains(&op) => {
+                let part = descriptor.ops[op].results.iter().position(|&it| it == value)?;
+                return Some((
+                    Factor { load: op, part },
+                    access.binding,
+                    reinterpreted.unwrap_or(ty),
+                ));
+            }
+            OpKind::Cast(inner) if reinterpreted.is_none() => inner,
+            OpKind::Bitcast(inner) => {
+                reinterpreted = reinterpreted.or(Some(ty));
+                inner
+            }
+            // Zeros past a matrix's edge.
+            OpKind::Select(_, inner, edge) if descriptor.literal(flow.source(edge)) == Some(0) => {
+                inner
+            }
+            _ => return None,
+        };
+    }
+    None
+}
