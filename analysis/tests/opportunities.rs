@@ -160,13 +160,17 @@ fn an_unproved_alignment_is_named_with_the_least_that_states_it() {
         "aligned to 16 bytes: to state that, declare `n` with `multiple_of 4`",
     );
     needs(
-        &format!("param m: u32; {}", quad("a", "%t * n * 2 + m * 4")),
-        "declare `n` with `multiple_of 2`",
+        &format!("param m: u32; {}", quad("a", "%t * n + m * 4")),
+        "that, declare `n` with `multiple_of 4`",
     );
     needs(
         &format!("param m: u32 multiple_of 3; {}", quad("a", "%t * m")),
         "`m` with `multiple_of 12`",
     );
+    let halves = "global h: f16[]; %x = load h[%t * n]; %y = load h[%t * n + 1]";
+    needs(halves, "aligned to 4 bytes: to state that, declare `n` with `multiple_of 2`");
+    // What can be fused at once comes before what might be.
+    check("vector-load-fusion", &quad("a", "%t * n * 2"), &[".v2", ".v2"]);
     let both = format!("global c: f32[] align 4; {}", quad("c", "%t * n"));
     needs(&both, "`n` with `multiple_of 4` and `c` with `align 16`");
 }

@@ -1,7 +1,7 @@
 //! Where each value comes from and who uses it, seen through copies and variables.
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{BlockId, KernelDescriptor, OpId, OpKind, ValueId, VariableId};
 
 pub(super) struct Flow {
@@ -9,6 +9,7 @@ pub(super) struct Flow {
     uses: IndexVec<ValueId, u32>,
     positions: IndexVec<OpId, usize>,
     blocks: IndexVec<OpId, BlockId>,
+    overwritten: FxHashSet<OpId>,
 }
 
 struct Walker<'a> {
@@ -37,6 +38,7 @@ impl Flow {
             uses: index_vec![0; descriptor.values.len()],
             positions: index_vec![0; descriptor.ops.len()],
             blocks: index_vec![KernelDescriptor::ENTRY; descriptor.ops.len()],
+            overwritten: overwritten(descriptor),
         };
         for (block, ops) in descriptor.blocks.iter_enumerated() {
             ops.iter().for_each(|&op| flow.blocks[op] = block);
@@ -45,7 +47,8 @@ impl Flow {
             flow.positions[op] = position;
             match &descriptor.ops[op].kind {
                 OpKind::Copy(_) => {}
-                OpKind::WriteVariable(variable, _) if !walker.merged.contains(variable) => {}
+                OpKind::WriteVariable(variable, _)
+                    if !walker.merged.contains(variable) || flow.is_overwritten(op) => {}
                 kind => kind.operands().iter().for_each(|&it| flow.uses[flow.sources[it]] += 1),
             }
         }
@@ -62,6 +65,11 @@ impl Flow {
         self.uses[source]
     }
 
+    /// Whether a write to a variable is replaced before any paths meet.
+    pub(super) fn is_overwritten(&self, write: OpId) -> bool {
+        self.overwritten.contains(&write)
+    }
+
     /// An op's place in program order.
     pub(super) fn position(&self, op: OpId) -> usize {
         self.positions[op]
@@ -71,6 +79,23 @@ impl Flow {
     pub(super) fn block(&self, op: OpId) -> BlockId {
         self.blocks[op]
     }
+}
+
+fn overwritten(descriptor: &KernelDescriptor) -> FxHashSet<OpId> {
+    let branches = |&op: &OpId| {
+        let kind = &descriptor.ops[op].kind;
+        !kind.blocks().is_empty() || matches!(kind, OpKind::Break(_) | OpKind::Continue(_))
+    };
+    let mut overwritten = FxHashSet::default();
+    for stretch in descriptor.blocks.iter().flat_map(|block| block.split(branches)) {
+        let mut latest = FxHashMap::default();
+        for &op in stretch {
+            if let OpKind::WriteVariable(variable, _) = descriptor.ops[op].kind {
+                overwritten.extend(latest.insert(variable, op));
+            }
+        }
+    }
+    overwritten
 }
 
 impl Walker<'_> {

@@ -72,7 +72,7 @@ pub(super) fn declared_multiples(descriptor: &KernelDescriptor) -> Multiples {
 pub(super) struct Residues<'a> {
     descriptor: &'a KernelDescriptor,
     values: IndexVec<ValueId, Residue>,
-    /// What holds of everything that each is ever given.
+    /// What holds of each wherever paths meet.
     variables: IndexVec<VariableId, Residue>,
 }
 
@@ -111,7 +111,8 @@ impl<'a> Residues<'a> {
     fn pass(&mut self, flow: &Flow, multiples: &Multiples) -> bool {
         let descriptor = self.descriptor;
         let mut is_changed = false;
-        for op in descriptor.walk(KernelDescriptor::ENTRY).map(|op| &descriptor.ops[op]) {
+        let ops = descriptor.walk(KernelDescriptor::ENTRY).filter(|&op| !flow.is_overwritten(op));
+        for op in ops.map(|op| &descriptor.ops[op]) {
             if let OpKind::WriteVariable(variable, value) = op.kind {
                 let held = self.variables[variable].either(self.of(value));
                 is_changed |= std::mem::replace(&mut self.variables[variable], held) != held;
