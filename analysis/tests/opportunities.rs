@@ -188,6 +188,7 @@ fn a_copy_is_a_global_load_that_is_only_stored_to_shared_memory() {
         "%v = load a[%t]; store s[%t], %v * 2.0",
         "%v = load a[%t]; store s[%t], %v; store b[%t], %v",
         "%v = load a[%t]; store b[%t], %v",
+        "if %t == 0 {; %v = load a[n]; store s[0], %v; }",
         "%v = load s[%t]; store s[%t + 64], %v",
         "%v = load a[%t]; store a[%t], 0.0; store s[%t], %v",
         "%v = load.f16 a[%t]; store.f16 s[%t], %v",
@@ -210,7 +211,7 @@ fn a_matrix_load_is_told_by_the_lanes_addresses() {
     matrices(
         four,
         &[
-            "4 loads from `h` read 4 8x8 matrices of 16-bit elements, and could be one `ldmatrix.x4`",
+            "4 loads from `h` read four 8x8 matrices of 16-bit elements, and could be one `ldmatrix.x4`",
         ],
     );
     matrices("%y = load h[%r][%c + 1]; %x = load h[%r][%c]", &["`ldmatrix.x1`"]);
@@ -310,7 +311,7 @@ fn predication_needs_a_short_branch_that_splits_a_warp() {
     branches("if %t < 5 { store a[%t], 1.0 }", &["splits a warp, and its 1 op"]);
     branches(
         "if %t % 2 == 0 { store a[%t * 3 + 1], f32(%t) } else { store b[%t], 0.0 }",
-        &["arms of 4 and 1 op"],
+        &["arms of 4 ops and 1 op"],
     );
     branches("if global_id.x < 1000 { store a[%t], 1.0 }", &["splits"]);
     branches("%v = load a[%t]; if %v < 0.0 { store a[%t], 0.0 }", &["may split"]);
@@ -338,6 +339,8 @@ fn a_chain_is_reported_once_with_its_length() {
         &["a chain of 6 ops"],
     );
     chains("%v = load a[%t]; store a[%t], %v * 2.0", &[]);
+    chains("%v = load a[%t + 64]; store a[%t], %v * 2.0", &[]);
+    chains("%v = load a[%t + n]; store a[%t], %v * 2.0", &["a chain of 4 ops"]);
     chains("%v = load a[%t]; %w = %v * 2.0; %u = load b[%t]; store a[%t], sqrt(%w)", &[]);
     chains("%v = load a[%t]; %w = %v * 2.0; barrier; store a[%t], sqrt(%w)", &[]);
     chains("%one = 1; %two = %one + 1; %four = %two * 2; %five = %four + 1; %ten = %five * 2", &[]);

@@ -1,6 +1,7 @@
 //! `async-copy`: a load from global memory whose only use is a store to shared memory.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 use warpsight_syntax::descriptor::{
     Access, BindingId, KernelDescriptor, OpId, OpKind, Space, ValueId,
 };
@@ -15,9 +16,19 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     // Positions in program order: of the last write to each buffer, and of the last call.
     let mut written: IndexVec<BindingId, usize> = index_vec![0; descriptor.bindings.len()];
     let mut called = 0;
+    // One lane's word does not repay the wait that a copy needs.
+    let lone = context.audit.accesses.iter().filter(|report| {
+        report
+            .figures
+            .as_ref()
+            .and_then(|it| it.estimate)
+            .is_some_and(|it| it.requests > 0.0 && it.lanes <= it.requests)
+    });
+    let lone: FxHashSet<OpId> = lone.map(|report| report.op).collect();
     for op in descriptor.walk(KernelDescriptor::ENTRY) {
         let kind = &descriptor.ops[op].kind;
         if let OpKind::Store(destination, values) = kind
+            && !lone.contains(&op)
             && let Some((load, source)) = sole_load(context, op, destination, values)
             && written[source.binding].max(called) <= flow.position(load)
             && let Some(bytes @ (4 | 8 | 16)) = source.bytes()

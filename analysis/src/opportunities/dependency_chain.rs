@@ -1,7 +1,8 @@
 //! `dependency-chain`: instructions in a row that each wait on the one before.
 
 use index_vec::{IndexVec, index_vec};
-use warpsight_syntax::descriptor::{KernelDescriptor, OpId, OpKind, ValueId};
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::{BinaryOp, KernelDescriptor, OpId, OpKind, ValueId};
 
 use super::probes::Probes;
 use super::windows::{is_arithmetic, is_free};
@@ -40,6 +41,9 @@ fn chains(context: &Context<'_>) -> Vec<Vec<OpId>> {
     let mut is_constant: IndexVec<ValueId, bool> = index_vec![false; descriptor.values.len()];
     let mut chains: Vec<Vec<OpId>> = Vec::new();
     let mut previous = None;
+    let accesses = descriptor.ops.iter().flat_map(|op| op.kind.accesses());
+    let subscripts = accesses.flat_map(|access| &access.subscripts).map(|&it| flow.source(it));
+    let addresses: FxHashSet<ValueId> = subscripts.filter(|&it| flow.uses(it) == 1).collect();
     for op in descriptor.walk(KernelDescriptor::ENTRY) {
         let (kind, results) = (&descriptor.ops[op].kind, &descriptor.ops[op].results);
         let operands: Vec<ValueId> = kind.operands().iter().map(|&it| flow.source(it)).collect();
@@ -47,6 +51,12 @@ fn chains(context: &Context<'_>) -> Vec<Vec<OpId>> {
         if folds && operands.iter().all(|&it| is_constant[it]) {
             is_constant[results[0]] = true;
         } else if let OpKind::Bitcast(_) = kind {
+            producers[results[0]] = producers[operands[0]];
+        } else if let OpKind::Binary(BinaryOp::Add | BinaryOp::Subtract, ..) = kind
+            && is_constant[operands[1]]
+            && addresses.contains(&results[0])
+        {
+            // An access takes a constant offset as part of its instruction.
             producers[results[0]] = producers[operands[0]];
         } else if is_instruction(kind) {
             let waits = previous.is_some_and(|it| flow.block(it) == flow.block(op))

@@ -166,8 +166,9 @@ fn finding(
     let buffer = code(&context.descriptor.bindings[access.binding].name);
     let instruction = format!("`ldmatrix.x{}{modifier}`", matrices.len());
     let shape = match matrices.len() {
-        1 => "an 8x8 matrix".into(),
-        count => format!("{count} 8x8 matrices"),
+        1 => "an 8x8 matrix",
+        2 => "two 8x8 matrices",
+        _ => "four 8x8 matrices",
     };
     let message = match loads.len() {
         1 => format!(

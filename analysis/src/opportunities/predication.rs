@@ -35,7 +35,9 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
         let splits = if is_sure { "splits" } else { "may split" };
         let arms = match lengths {
             [only, 0] | [0, only] => count(only, "op"),
-            [then, otherwise] => format!("arms of {then} and {}", count(otherwise, "op")),
+            [then, otherwise] => {
+                format!("arms of {} and {}", count(then, "op"), count(otherwise, "op"))
+            }
         };
         let message = format!("this branch {splits} a warp, and its {arms} could be predicated");
         Some(hint(Code::Predication, op, None, message, vec![Note::new(evidence, None)]))
