@@ -5,6 +5,7 @@ use warpsight_syntax::descriptor::{BinaryOp, OpId, OpKind, Scalar, ValueId};
 use warpsight_syntax::kir::grouped;
 use warpsight_syntax::{Span, TextEdit};
 
+use super::draft::Medium;
 use super::proof::Prover;
 use super::{Draft, Fix, FixKind, Offer, edits_between};
 use crate::audit::{Code, KernelAudit, Severity};
