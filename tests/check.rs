@@ -53,7 +53,7 @@ fn the_json_format_has_figures_and_a_witness() {
             "kind": "load", "space": "shared", "buffer": "tile", "bytes": 4, "certainty": "exact",
             "ways": 2, "wavefronts": 2, "sectors": null, "distinct_addresses": null,
             "efficiency": 0.5, "broadcast": false,
-            "per_group": {"requests": 1.0, "cost": 2.0, "ideal": 1.0},
+            "per_group": {"requests": 1.0, "cost": 2.0, "excess": 1.0, "ideal": 1.0},
             "assumptions": [], "reasons": [],
         }]}],
     }]});

@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 
 mod annotated;
+mod audit;
 mod check;
 mod client;
 mod command;
@@ -9,6 +10,7 @@ mod editing;
 mod fix;
 mod fmt;
 mod protocol;
+mod services;
 mod settings;
 mod showing;
 mod writing;

@@ -108,7 +108,7 @@ fn hints_and_lenses_can_be_turned_off() {
     );
     assert_eq!(
         lenses[0]["command"]["title"],
-        "1 access · 1 bank conflict (32-way) · 4 KiB shared · sm_80"
+        "waste 8.00 · 1 bank conflict · 4 KiB shared · sm_80"
     );
     client.configure(json!({"inlayHints": {"enable": false}}));
     assert_eq!(ask(&mut client), [json!([]), lenses]);

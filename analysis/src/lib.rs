@@ -15,6 +15,7 @@ mod mask;
 mod opportunities;
 mod optimizer;
 mod picture;
+mod review;
 mod rewrite;
 mod settings;
 mod target;
@@ -36,5 +37,6 @@ pub use optimizer::{
     Boundary, Catalog, CatalogEntry, Decision, Gate, Measures, Phase, Refusal, Step,
 };
 pub use picture::{Bank, Banks, Picture, Sector, Sectors};
+pub use review::{Category, Recommendation, Review, Score};
 pub use settings::{Defaults, Launch, Settings};
 pub use target::Target;

@@ -180,6 +180,14 @@ pub enum Severity {
 }
 
 impl Code {
+    /// It is about correctness, and not about cost.
+    pub(crate) fn is_fault(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            SameAddressStore | OutOfBounds | MisalignedVector | DivergentBarrier | SharedOverflow
+        )
+    }
     pub fn severity(self) -> Severity {
         match self {
             Self::MisalignedAccess => Severity::Hint,

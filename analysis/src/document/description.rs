@@ -4,7 +4,7 @@ use warpsight_syntax::Span;
 use warpsight_syntax::descriptor::{KernelDescriptor, OpKind, ParameterId, ValueId, VariableId};
 use warpsight_syntax::kir::{Subject, Word, WordKind, spell};
 
-use super::{AuditedKernel, Document, Source, buffer, labels};
+use super::{AuditedKernel, Document, Source, buffer};
 use crate::audit::{Anchor, observe, spell_number};
 use crate::wording::{code, count};
 
@@ -89,11 +89,9 @@ impl Document {
         let grid = dispatch.grid.map(|it| format!(" grid{}", extents(it))).unwrap_or_default();
         let (name, workgroup) = (spell(&launched.name), extents(dispatch.workgroup));
         into.signature = format!("kernel {name} workgroup{workgroup}{grid}");
-        let allowances = self.source.allowances();
-        let findings: Vec<_> = kernel.unsilenced(&allowances).collect();
         let warps = count(dispatch.threads().div_ceil(self.target.warp_size), "warp");
         into.facts = vec![
-            labels::summary(kernel, &findings),
+            self.summary(kernel, &self.source.allowances()),
             format!("a group has {} in {warps}", count(dispatch.threads(), "thread")),
         ];
     }

@@ -1,10 +1,11 @@
 //! Costs in a few words, to be shown beside the code.
 
 use warpsight_syntax::Span;
+use warpsight_syntax::kir::Allowance;
 
 use super::hover::headline;
 use super::{AuditedKernel, Document};
-use crate::audit::{AccessReport, Anchor, Certainty, Code, Finding, shared_bytes};
+use crate::audit::{AccessReport, Anchor, Certainty, shared_bytes};
 use crate::wording::{count, size};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,10 +23,17 @@ impl Document {
     pub fn cost_labels(&mut self, span: Span) -> Vec<Label> {
         let mut labels = Vec::new();
         for kernel in self.kernels_touching(span) {
+            let source_map = &kernel.kernel.source_map;
+            let mut statements = source_map.statements.clone();
+            statements.sort();
             for accesses in kernel.audit.accesses.chunk_by(|a, b| a.op == b.op) {
                 // A copy names its destination first, and so does its label.
                 let texts: Vec<String> = accesses.iter().filter_map(cost).collect();
-                let place = kernel.span(Anchor::Op(accesses[0].op));
+                let op = source_map.ops[accesses[0].op];
+                // Within a statement, a label would read as an operand.
+                let before = &statements[..statements.partition_point(|it| it.start <= op.start)];
+                let statement = before.last().filter(|it| it.contains(op)).unwrap_or(&op);
+                let place = Span::new(op.start, statement.end).shifted(kernel.origin);
                 if place.touches(span) && !texts.is_empty() {
                     let detail = accesses.iter().map(headline).collect::<Vec<_>>().join("\n");
                     labels.push(Label {
@@ -41,12 +49,33 @@ impl Document {
 
     /// A summary of each kernel, at its name.
     pub fn kernel_labels(&mut self) -> Vec<Label> {
-        let allowances = self.source.allowances();
+        let (allowances, kernels) = (self.source.allowances(), self.kernels());
         let label = |kernel: AuditedKernel| {
-            let text = summary(&kernel, &kernel.unsilenced(&allowances).collect::<Vec<_>>());
+            let text = self.summary(&kernel, &allowances);
             Label { span: kernel.span(Anchor::Kernel), text, detail: None }
         };
-        self.kernels().into_iter().map(label).collect()
+        kernels.into_iter().map(label).collect()
+    }
+
+    pub(super) fn summary(&self, kernel: &AuditedKernel, allowances: &[Allowance]) -> String {
+        let score = self.score(kernel, allowances);
+        let faults = kernel.unsilenced(allowances).filter(|it| it.code.is_fault()).count();
+        let shared = shared_bytes(&kernel.kernel.descriptor);
+        let some = |number: usize, text: String| (number > 0).then_some(text);
+        let parts = [
+            Some(match score.waste > 0.0 {
+                true => format!("waste {:.2}", score.waste),
+                false => "no waste".into(),
+            }),
+            some(faults, count(faults, "fault")),
+            some(score.conflicts(), count(score.conflicts(), "bank conflict")),
+            some(score.uncoalesced, format!("{} uncoalesced", score.uncoalesced)),
+            some(score.promotions, format!("{} to stage", count(score.promotions, "buffer"))),
+            some(score.unknown_accesses, format!("{} of unknown cost", score.unknown_accesses)),
+            (shared > 0).then(|| format!("{} shared", size(shared))),
+            Some(kernel.audit.target.to_string()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 }
 
@@ -58,35 +87,4 @@ fn cost(access: &AccessReport) -> Option<String> {
         (None, Certainty::Unreachable) => Some("unreachable".into()),
         (None, _) => Some("cost unknown".into()),
     }
-}
-
-pub(super) fn summary(kernel: &AuditedKernel, findings: &[&Finding]) -> String {
-    let accesses = &kernel.audit.accesses;
-    let with = |code| findings.iter().filter(move |finding| finding.code == code);
-    let conflicts = with(Code::BankConflict).filter_map(|finding| {
-        let is_its = |it: &&AccessReport| {
-            Anchor::Op(it.op) == finding.anchor && Some(it.binding) == finding.binding
-        };
-        Some(accesses.iter().find(is_its)?.figures.as_ref()?.ways)
-    });
-    let (conflicts, worst) = (conflicts.clone().count(), conflicts.max());
-    let uncoalesced = with(Code::Uncoalesced).count();
-    let others = findings.len() - conflicts - uncoalesced;
-    let unknown = accesses.iter().filter(|it| it.certainty == Certainty::Unknown).count();
-    let shared = shared_bytes(&kernel.kernel.descriptor);
-    let others_noun = if others == findings.len() { "finding" } else { "other finding" };
-    let parts = [
-        Some(count(accesses.len(), "access")),
-        worst.map(|ways| match conflicts {
-            1 => format!("1 bank conflict ({ways}-way)"),
-            _ => format!("{conflicts} bank conflicts (up to {ways}-way)"),
-        }),
-        (uncoalesced > 0).then(|| format!("{uncoalesced} uncoalesced")),
-        (others > 0).then(|| count(others, others_noun)),
-        findings.is_empty().then(|| "no findings".into()),
-        (unknown > 0).then(|| format!("{unknown} of unknown cost")),
-        (shared > 0).then(|| format!("{} shared", size(shared))),
-        Some(kernel.audit.target.to_string()),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

@@ -7,6 +7,7 @@ mod diagnostic;
 mod hover;
 mod labels;
 mod optimization;
+mod review;
 
 use std::sync::Arc;
 
@@ -183,6 +184,13 @@ impl Document {
         audited.collect()
     }
 
+    /// The faults of the text itself. A finding is none of them, whatever its severity.
+    pub fn errors(&mut self) -> Vec<Diagnostic> {
+        let mut errors = self.diagnostics();
+        errors.retain(|it| it.severity == Severity::Error && it.code.parse::<Code>().is_err());
+        errors
+    }
+
     /// Errors and findings, in the order of the text.
     pub fn diagnostics(&mut self) -> Vec<Diagnostic> {
         let problems = match &self.source {
@@ -259,20 +267,28 @@ impl Entry {
 }
 
 impl AuditedKernel {
+    /// Where the whole kernel is in the document.
+    pub fn extent(&self) -> Span {
+        self.kernel.source_map.kernel.shifted(self.origin)
+    }
+
     /// Where a part of the kernel is in the document.
     pub fn span(&self, anchor: Anchor) -> Span {
         anchor.span(&self.kernel.source_map).shifted(self.origin)
     }
 
-    /// The findings that no comment allows, on their own line or on the kernel's first.
+    /// The findings that no comment allows.
     fn unsilenced(&self, allowances: &[Allowance]) -> impl Iterator<Item = &Finding> {
+        self.audit.findings.iter().filter(|it| !self.is_allowed(allowances, it.code, it.anchor))
+    }
+
+    /// Whether a comment allows `code`, on the anchor's line or on the kernel's first.
+    fn is_allowed(&self, allowances: &[Allowance], code: Code, anchor: Anchor) -> bool {
         // The comment above a kernel points at its origin.
         let header = Span::new(self.origin, self.origin + self.kernel.source_map.kernel.start);
-        self.audit.findings.iter().filter(move |finding| {
-            let (code, place): (&str, _) = (finding.code.into(), self.span(finding.anchor));
-            !allowances
-                .iter()
-                .any(|it| it.code == code && (it.line.touches(place) || it.line.touches(header)))
-        })
+        let (code, place): (&str, _) = (code.into(), self.span(anchor));
+        allowances
+            .iter()
+            .any(|it| it.code == code && (it.line.touches(place) || it.line.touches(header)))
     }
 }

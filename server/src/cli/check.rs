@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use warpsight_analysis::{Document, Severity};
+use warpsight_analysis::{Diagnostic, Document, Fix, FixKind, Severity};
 
 use super::projects::Configured;
-use super::{Status, emit, fail, input, launch, remark};
+use super::{Status, emit, input, launch, remark};
 use crate::render::{self, Report};
 
 #[derive(clap::Args)]
@@ -35,38 +35,37 @@ pub(super) fn run(arguments: &Arguments) -> Status {
     let mut status = Status::Passed;
     let mut reports = Vec::new();
     for input in input::gather(&arguments.paths) {
-        match input.map_err(fail).and_then(|it| Ok((configured.settings(&it)?, it))) {
+        match configured.pair(input) {
             Ok((settings, input)) => {
                 let mut document = Document::new(input.format, &input.text, settings);
-                reports.push(Report::new(
-                    input.path,
-                    input.text,
-                    document.diagnostics(),
-                    document.kernels(),
-                ));
+                let (diagnostics, kernels) = (document.diagnostics(), document.kernels());
+                let mut report = Report::new(input.path, input.text, diagnostics, kernels);
+                if arguments.format == render::Format::Sarif {
+                    let diagnostics = report.diagnostics.iter();
+                    report.fixes = diagnostics.map(|it| cures(&mut document, it)).collect();
+                }
+                reports.push(report);
             }
             Err(failure) => status = failure,
         }
     }
     status = status.max(emit(|output| render::write(arguments.format, &reports, output)));
 
-    let kernels = || reports.iter().flat_map(|report| &report.kernels);
-    for (name, _) in &settings.parameters {
-        if !kernels()
-            .flat_map(|it| &it.kernel.descriptor.parameters)
-            .any(|parameter| parameter.name == *name)
-        {
-            remark(format_args!(
-                "warning: `--param` names `{name}`, but no kernel has such a parameter"
-            ));
-        }
-    }
-    if arguments.format != render::Format::Json && (status == Status::Passed || !reports.is_empty())
-    {
+    launch::warn_of_unused_parameters(&settings, &reports);
+    let is_data = matches!(arguments.format, render::Format::Json | render::Format::Sarif);
+    if !is_data && (status == Status::Passed || !reports.is_empty()) {
         remark(render::summary(&reports));
     }
     let rejected = if arguments.deny.is_some() { Severity::Warning } else { Severity::Error };
     let is_rejected =
         reports.iter().flat_map(|report| &report.diagnostics).any(|it| it.severity <= rejected);
     status.max(if is_rejected { Status::Rejected } else { Status::Passed })
+}
+
+/// The fixes for one finding, other than silencing it.
+fn cures(document: &mut Document, finding: &Diagnostic) -> Vec<Fix> {
+    let offered = document.fixes(finding.span).into_iter();
+    let cures =
+        offered.filter(|(fix, cured)| fix.kind != FixKind::Allow && cured.contains(finding));
+    cures.map(|(fix, _)| fix).collect()
 }

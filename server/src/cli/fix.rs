@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use warpsight_analysis::{Code, Document, FixKind, Format, Settings, Severity};
+use warpsight_analysis::{Document, FixKind, Format, Settings};
 use warpsight_syntax::TextEdit;
 
 use super::input::Input;
@@ -34,9 +34,7 @@ pub(super) fn run(arguments: &Arguments) -> Status {
 
 fn fix(arguments: &Arguments, input: &Input, settings: Settings) -> Status {
     let mut document = Document::new(Format::Kir, &input.text, settings);
-    let mut errors = document.diagnostics();
-    // A finding that the settings make an error is one to fix, not one to stop at.
-    errors.retain(|it| it.severity == Severity::Error && it.code.parse::<Code>().is_err());
+    let errors = document.errors();
     let (edits, titles) = match (errors.is_empty(), arguments.promote) {
         (false, _) => Default::default(),
         (true, false) => document.fix_all(&[FixKind::Layout]),

@@ -3,6 +3,8 @@
 use warpsight_analysis::{Settings, Target};
 use warpsight_syntax::descriptor::Dispatch;
 
+use crate::render::Report;
+
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Launch (each beats the file's own declaration, and warpsight.toml)")]
@@ -37,6 +39,18 @@ impl Arguments {
         settings.shared_budget = self.shared_budget;
         settings.parameters.clone_from(&self.parameters);
         settings
+    }
+}
+
+pub(super) fn warn_of_unused_parameters(flags: &Settings, reports: &[Report]) {
+    let kernels = reports.iter().flat_map(|report| &report.kernels);
+    let parameters = kernels.flat_map(|it| &it.kernel.descriptor.parameters);
+    for (name, _) in &flags.parameters {
+        if parameters.clone().all(|parameter| parameter.name != *name) {
+            super::remark(format_args!(
+                "warning: `--param` names `{name}`, but no kernel has such a parameter"
+            ));
+        }
     }
 }
 

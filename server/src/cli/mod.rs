@@ -1,5 +1,6 @@
 //! The command line.
 
+mod audit;
 mod check;
 mod convert;
 mod explain;
@@ -30,6 +31,8 @@ struct Arguments {
 enum Command {
     /// Report the findings in `.kir` files and vyre descriptors
     Check(Box<check::Arguments>),
+    /// Rank kernels by waste, and say what to do first
+    Audit(Box<audit::Arguments>),
     /// Pad or swizzle shared buffers that have bank conflicts, in place
     Fix(Box<fix::Arguments>),
     /// Format `.kir` files in place
@@ -65,6 +68,7 @@ impl From<Status> for ExitCode {
 pub(crate) fn run() -> Status {
     match Arguments::parse().command {
         Command::Check(arguments) => check::run(&arguments),
+        Command::Audit(arguments) => audit::run(&arguments),
         Command::Fix(arguments) => fix::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),

@@ -21,6 +21,15 @@ impl Configured {
         Self { flags, projects: Projects::default(), reported: Vec::new() }
     }
 
+    /// An input with its settings, or the status for a failure that has been reported.
+    pub(super) fn pair(
+        &mut self,
+        input: Result<Input, String>,
+    ) -> Result<(Settings, Input), Status> {
+        let input = input.map_err(fail)?;
+        Ok((self.settings(&input)?, input))
+    }
+
     /// With a bad setting, the results might be for the wrong GPU, so there are none.
     pub(super) fn settings(&mut self, input: &Input) -> Result<Settings, Status> {
         let directory = input.file.parent().filter(|it| !it.as_os_str().is_empty());

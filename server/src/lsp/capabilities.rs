@@ -3,7 +3,7 @@
 use tower_lsp::lsp_types::{self as lsp, OneOf};
 
 use super::client::Client;
-use super::features::{actions, tokens};
+use super::features::{actions, report, tokens};
 use crate::text::Encoding;
 
 pub(super) fn capabilities(client: Client) -> lsp::ServerCapabilities {
@@ -62,6 +62,10 @@ pub(super) fn capabilities(client: Client) -> lsp::ServerCapabilities {
         folding_range_provider: Some(true.into()),
         selection_range_provider: Some(true.into()),
         document_formatting_provider: Some(OneOf::Left(true)),
+        execute_command_provider: Some(lsp::ExecuteCommandOptions {
+            commands: vec![report::COMMAND.into()],
+            ..Default::default()
+        }),
         workspace: Some(lsp::WorkspaceServerCapabilities {
             workspace_folders: Some(folders),
             file_operations: None,

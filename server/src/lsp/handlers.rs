@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::{Error, Result};
@@ -14,8 +15,8 @@ use tower_lsp::{LanguageServer, LspService};
 use super::capabilities::capabilities;
 use super::client::Client;
 use super::features::{
-    Context, actions, completion, conversion, hover, labels, navigation, structure, symbols,
-    target, tokens,
+    Context, actions, completion, conversion, hover, labels, navigation, report, structure,
+    symbols, target, tokens,
 };
 use super::outbox::Outbox;
 use super::worker::Worker;
@@ -33,6 +34,7 @@ impl Handlers {
         let handlers = Self { worker, outbox, client: OnceLock::new(), index: Arc::default() };
         let (service, _) = LspService::build(|_| handlers)
             .custom_method("warpsight/target", Self::target)
+            .custom_method("warpsight/report", Self::report)
             .custom_method("warpsight/toKir", Self::convert)
             .finish();
         service
@@ -61,6 +63,10 @@ impl Handlers {
 
     async fn target(&self, params: target::Params) -> Result<Option<target::Answer>> {
         self.query(&params.text_document, target::target).await
+    }
+
+    async fn report(&self, params: report::Params) -> Result<Option<report::Answer>> {
+        self.query(&params.text_document, move |it| report::report(it, params.position)).await
     }
 
     async fn convert(&self, json: conversion::Source) -> Result<conversion::Source> {
@@ -174,6 +180,18 @@ impl LanguageServer for Handlers {
     ) -> Result<Option<Vec<lsp::InlayHint>>> {
         self.query(&params.text_document, move |it| Some(labels::inlay_hints(it, params.range)))
             .await
+    }
+
+    /// For a client that has no command of its own to open a lens's report with.
+    async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> Result<Option<Value>> {
+        let argument = params.arguments.first().filter(|_| params.command == report::COMMAND);
+        let Some(kernel) = argument.and_then(|it| report::Params::deserialize(it).ok()) else {
+            let message = format!("expected `{}` with a `textDocument`", report::COMMAND);
+            return Err(Error::invalid_params(message));
+        };
+        let answer = self.report(kernel).await?;
+        answer.iter().for_each(|it| self.outbox.show(lsp::MessageType::INFO, &it.text));
+        Ok(None)
     }
 
     async fn code_lens(&self, params: lsp::CodeLensParams) -> Result<Option<Vec<lsp::CodeLens>>> {

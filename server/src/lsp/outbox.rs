@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::Response;
-use tower_lsp::lsp_types::notification::{LogMessage, Notification};
+use tower_lsp::lsp_types::notification::{LogMessage, Notification, ShowMessage};
 use tower_lsp::lsp_types::request::Request;
-use tower_lsp::lsp_types::{LogMessageParams, MessageType};
+use tower_lsp::lsp_types::{LogMessageParams, MessageType, ShowMessageParams};
 
 use super::framing;
 
@@ -85,6 +85,14 @@ impl Outbox {
         if let Some((then, result)) = then.zip(response.get_mut("result")) {
             then(result.take());
         }
+    }
+
+    pub(super) fn show(&self, typ: MessageType, message: &str) {
+        // VS Code makes a link of `[text](command:...)` in any message.
+        self.notify::<ShowMessage>(ShowMessageParams {
+            typ,
+            message: message.replace("](", "] ("),
+        });
     }
 
     pub(super) fn log_error(&self, message: String) {

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tower_lsp::lsp_types::notification::{PublishDiagnostics, ShowMessage};
+use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::request::{CodeLensRefresh, InlayHintRefreshRequest};
 use tower_lsp::lsp_types::{
-    Diagnostic, DiagnosticSeverity, MessageType, PublishDiagnosticsParams, ShowMessageParams,
-    TextDocumentItem, Url,
+    Diagnostic, DiagnosticSeverity, MessageType, PublishDiagnosticsParams, TextDocumentItem, Url,
 };
 
 use super::client::Client;
@@ -116,9 +115,7 @@ impl Session {
     }
 
     fn warn(&self, message: &str) {
-        // VS Code makes a link of `[text](command:...)` in any message.
-        let message = printable(message).replace("](", "] (");
-        self.outbox.notify::<ShowMessage>(ShowMessageParams { typ: MessageType::WARNING, message });
+        self.outbox.show(MessageType::WARNING, &printable(message));
     }
 
     /// Has the client ask again for what it keeps until the text changes.

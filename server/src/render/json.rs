@@ -22,7 +22,7 @@ struct File<'a> {
 }
 
 #[derive(Serialize)]
-struct Place {
+pub(super) struct Place {
     line: usize,
     column: usize,
     end_line: usize,
@@ -30,7 +30,7 @@ struct Place {
 }
 
 #[derive(Serialize)]
-struct Diagnostic<'a> {
+pub(super) struct Diagnostic<'a> {
     code: &'a str,
     severity: &'a str,
     message: &'a str,
@@ -64,7 +64,7 @@ struct Kernel<'a> {
 }
 
 #[derive(Serialize)]
-struct Access<'a> {
+pub(super) struct Access<'a> {
     #[serde(flatten)]
     place: Place,
     kind: &'a str,
@@ -88,6 +88,7 @@ struct Totals {
     requests: f64,
     cost: f64,
     ideal: f64,
+    excess: f64,
 }
 
 pub(super) fn write(reports: &[Report], output: &mut dyn Write) -> io::Result<()> {
@@ -100,13 +101,16 @@ pub(super) fn write(reports: &[Report], output: &mut dyn Write) -> io::Result<()
     writeln!(output)
 }
 
-fn place(report: &Report, span: Span) -> Place {
+pub(super) fn place(report: &Report, span: Span) -> Place {
     let ((line, column), (end_line, end_column)) =
         (report.position(span.start), report.position(span.end));
     Place { line, column, end_line, end_column }
 }
 
-fn diagnostic<'a>(report: &Report, diagnostic: &'a analysis::Diagnostic) -> Diagnostic<'a> {
+pub(super) fn diagnostic<'a>(
+    report: &Report,
+    diagnostic: &'a analysis::Diagnostic,
+) -> Diagnostic<'a> {
     let notes = diagnostic.notes.iter().map(|message| Note { message, place: None });
     let related = diagnostic
         .related
@@ -137,7 +141,11 @@ fn kernel<'a>(report: &Report, kernel: &'a AuditedKernel) -> Kernel<'a> {
     }
 }
 
-fn access<'a>(report: &Report, kernel: &'a AuditedKernel, access: &'a AccessReport) -> Access<'a> {
+pub(super) fn access<'a>(
+    report: &Report,
+    kernel: &'a AuditedKernel,
+    access: &'a AccessReport,
+) -> Access<'a> {
     let binding = &kernel.kernel.descriptor.bindings[access.binding];
     let figures = access.figures.as_ref();
     let in_unit = |unit| figures.filter(|figures| figures.unit == unit);
@@ -167,6 +175,7 @@ fn access<'a>(report: &Report, kernel: &'a AuditedKernel, access: &'a AccessRepo
             requests: totals.requests,
             cost: totals.actual,
             ideal: totals.ideal,
+            excess: totals.actual - totals.ideal,
         }),
         assumptions: notes_if(Certainty::Assumed),
         reasons: notes_if(Certainty::Unknown),

@@ -1,14 +1,18 @@
-//! The output formats of `check`.
+//! What the commands print, and the pictures in hovers.
 
 mod full;
+mod github;
 mod json;
 pub(crate) mod picture;
+pub(crate) mod ranking;
+mod sarif;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use warpsight_analysis::{AuditedKernel, Diagnostic, Severity};
+use warpsight_analysis::{Anchor, AuditedKernel, Diagnostic, Fix, Severity};
 use warpsight_syntax::Span;
+use warpsight_syntax::descriptor::OpId;
 
 use crate::text::{Encoding, Text};
 pub(crate) use json::Witness;
@@ -22,6 +26,10 @@ pub(crate) enum Format {
     Concise,
     /// Every finding, and the figures of every access
     Json,
+    /// SARIF 2.1.0, with each rule's help and the fixes
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 /// All that was found in one file.
@@ -31,6 +39,8 @@ pub(crate) struct Report {
     text: Text,
     pub diagnostics: Vec<Diagnostic>,
     pub kernels: Vec<AuditedKernel>,
+    /// One list for each diagnostic, if they were asked for.
+    pub fixes: Vec<Vec<Fix>>,
 }
 
 impl Report {
@@ -40,7 +50,8 @@ impl Report {
         diagnostics: Vec<Diagnostic>,
         kernels: Vec<AuditedKernel>,
     ) -> Self {
-        Self { path, text: Text::new(&source, Encoding::Characters), source, diagnostics, kernels }
+        let text = Text::new(&source, Encoding::Characters);
+        Self { path, text, source, diagnostics, kernels, fixes: Vec::new() }
     }
 
     /// The line and column, counted from 1.
@@ -53,6 +64,16 @@ impl Report {
         let (line, column) = self.position(span.start);
         format!("{}:{line}:{column}", self.path)
     }
+
+    fn place_of(&self, diagnostic: &Diagnostic) -> String {
+        self.place(diagnostic.span)
+    }
+
+    /// Without the path.
+    fn short_place(&self, kernel: &AuditedKernel, op: OpId) -> String {
+        let (line, column) = self.position(kernel.span(Anchor::Op(op)).start);
+        format!("{line}:{column}")
+    }
 }
 
 pub(crate) fn write(format: Format, reports: &[Report], output: &mut dyn Write) -> io::Result<()> {
@@ -60,6 +81,9 @@ pub(crate) fn write(format: Format, reports: &[Report], output: &mut dyn Write) 
         reports.iter().flat_map(|report| report.diagnostics.iter().map(move |it| (report, it)));
     match format {
         Format::Json => json::write(reports, output),
+        Format::Sarif => sarif::write(reports, output),
+        Format::Github => diagnostics
+            .try_for_each(|(report, it)| writeln!(output, "{}", github::annotation(report, it))),
         Format::Full => diagnostics
             .try_for_each(|(report, it)| writeln!(output, "{}\n", full::render(report, it))),
         Format::Concise => diagnostics
@@ -78,10 +102,15 @@ pub(crate) fn concise_line(report: &Report, diagnostic: &Diagnostic) -> String {
     printable(&line).into_owned()
 }
 
+fn count(number: usize, noun: &str) -> String {
+    match noun {
+        _ if number == 1 => format!("1 {noun}"),
+        _ if noun.ends_with('s') => format!("{number} {noun}es"),
+        _ => format!("{number} {noun}s"),
+    }
+}
+
 pub(crate) fn summary(reports: &[Report]) -> String {
-    let count = |number: usize, noun: &str| {
-        format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-    };
     let nouns = [
         (Severity::Error, "error"),
         (Severity::Warning, "warning"),
@@ -104,6 +133,25 @@ pub(crate) fn summary(reports: &[Report]) -> String {
         count(reports.len(), "file"),
         found.as_deref().unwrap_or("no findings")
     )
+}
+
+/// Lines up the cells of `rows`, to the left except in the `numeric` columns.
+fn table(rows: Vec<Vec<String>>, numeric: &[usize]) -> Vec<String> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let lines = rows.iter().map(|row| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if numeric.contains(&column) {
+                format!("{cell:>width$}")
+            } else {
+                format!("{cell:width$}")
+            }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    });
+    lines.collect()
 }
 
 /// Escapes control characters, so that a user's text can neither start a line nor drive the terminal.

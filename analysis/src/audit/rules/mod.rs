@@ -39,7 +39,7 @@ pub(super) fn check_access(
     if let Some(figures) = &report.figures
         && findings.iter().all(|finding| finding.code != Code::MisalignedVector)
     {
-        findings.extend(COST_RULES.iter().filter_map(|rule| rule(figures)).map(|code| {
+        findings.extend(figures.code().map(|code| {
             let assumed = if report.notes.is_empty() { "" } else { ", assumed" };
             let message = format!("{} ({}{assumed})", figures.headline(), subject.phrase());
             let mut finding =
@@ -58,6 +58,13 @@ pub(super) fn check_kernel(
     let mut findings = divergent_barrier::check(context, barriers);
     findings.extend(shared_overflow::check(context));
     findings
+}
+
+impl Figures {
+    /// The finding that these figures call for.
+    pub(crate) fn code(&self) -> Option<Code> {
+        COST_RULES.iter().find_map(|rule| rule(self))
+    }
 }
 
 impl Subject<'_> {

@@ -50,7 +50,10 @@ fn write_picture(markup: &mut Markup, picture: &Picture, presentation: Presentat
 }
 
 fn write_description(markup: &mut Markup, description: &Description, document: &OpenDocument) {
-    markup.divide();
+    // VS Code draws a rule right on top of a code block, which stands apart by itself.
+    if !markup.is_markdown {
+        markup.divide();
+    }
     markup.code("kir", &description.signature);
     description.documentation.iter().for_each(|text| markup.paragraph(text));
     let places = description.places.iter().map(|(span, text)| {

@@ -1,8 +1,9 @@
 //! `textDocument/inlayHint` and `textDocument/codeLens`
 
+use serde_json::json;
 use tower_lsp::lsp_types::{CodeLens, Command, InlayHint, Range};
 
-use super::Context;
+use super::{Context, report};
 
 pub(in crate::lsp) fn inlay_hints(context: Context<'_>, range: Range) -> Vec<InlayHint> {
     let Context { presentation, document, .. } = context;
@@ -32,11 +33,11 @@ pub(in crate::lsp) fn code_lenses(context: Context<'_>) -> Vec<CodeLens> {
         return Vec::new();
     }
     let labels = document.analyse(|analysis| analysis.kernel_labels()).into_iter();
-    let lenses = labels.map(|label| CodeLens {
-        range: document.range(label.span),
-        // Without a command's name, a lens is only text.
-        command: Some(Command::new(label.text, String::new(), None)),
-        data: None,
+    let lenses = labels.map(|label| {
+        let range = document.range(label.span);
+        let kernel = json!({"textDocument": {"uri": document.uri}, "position": range.start});
+        let command = Command::new(label.text, report::COMMAND.into(), Some(vec![kernel]));
+        CodeLens { range, command: Some(command), data: None }
     });
     lenses.collect()
 }

@@ -1,0 +1,40 @@
+//! The whole of a kernel's audit, ranked: what it wastes, and what to do first.
+
+mod histogram;
+mod recommendation;
+mod score;
+
+pub use recommendation::{Category, Recommendation};
+pub use score::Score;
+
+use crate::{AuditedKernel, Diagnostic};
+
+/// What a comment or a setting silences is left out of it, apart from the figures in `kernel`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Review {
+    pub kernel: AuditedKernel,
+    pub score: Score,
+    /// The most urgent first.
+    pub recommendations: Vec<Recommendation>,
+    /// In the order of the program, including those that an editor does not show by default.
+    pub opportunities: Vec<Diagnostic>,
+    /// The findings that are about correctness and not about cost.
+    pub faults: Vec<Diagnostic>,
+}
+
+impl Review {
+    /// Orders the most wasteful kernel first.
+    pub fn ranking(&self, other: &Self) -> std::cmp::Ordering {
+        other.score.waste.total_cmp(&self.score.waste)
+    }
+
+    /// Drops what is in none of the `categories`. The waste stays that of the whole kernel.
+    pub fn retain(&mut self, categories: &[Category]) {
+        self.recommendations.retain(|it| categories.contains(&it.category));
+        if !categories.contains(&Category::Opportunity) {
+            self.opportunities.clear();
+            self.score.opportunities.clear();
+        }
+    }
+}

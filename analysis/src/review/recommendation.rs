@@ -1,0 +1,85 @@
+//! A finding about cost, with what it may gain and how urgent it is.
+
+use std::cmp::Ordering;
+
+use crate::Diagnostic;
+use crate::audit::Figures;
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Category {
+    Coalescing,
+    BankConflict,
+    Promotion,
+    /// The NVIDIA opportunities. They have no measured gain, and so are no recommendations.
+    Opportunity,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Recommendation {
+    pub category: Category,
+    pub finding: Diagnostic,
+    /// What to do about it.
+    pub advice: String,
+    /// The most that this access can gain. The kernel gains less.
+    pub access_speedup: f64,
+    /// From 0, the most urgent, to 3.
+    pub priority: u8,
+    /// The wavefronts or sectors that one group could save, where it is known how often it runs.
+    pub excess: Option<f64>,
+    /// The excess, if need be under assumptions, or else that of the worst request.
+    weight: f64,
+}
+
+fn priority_by_speedup(speedup: f64) -> u8 {
+    [16.0, 4.0, 2.0].iter().take_while(|&&least| speedup < least).count() as u8
+}
+
+impl Recommendation {
+    pub(crate) fn of_access(finding: Diagnostic, advice: String, figures: &Figures) -> Self {
+        let access_speedup = 1.0 / figures.worst.efficiency();
+        let (category, priority) = match figures.conflict_class() {
+            Some("critical") => (Category::BankConflict, 0),
+            Some("severe") => (Category::BankConflict, 1),
+            Some(_) => (Category::BankConflict, 2),
+            None => (Category::Coalescing, priority_by_speedup(access_speedup)),
+        };
+        let excess = figures.totals.map(|totals| totals.actual - totals.ideal);
+        Self {
+            category,
+            finding,
+            advice,
+            access_speedup,
+            priority,
+            excess,
+            weight: figures.excess(),
+        }
+    }
+
+    /// `before` and `after` are the sectors that a group spends on the staged loads.
+    pub(crate) fn of_promotion(
+        finding: Diagnostic,
+        advice: String,
+        [before, after]: [f64; 2],
+    ) -> Self {
+        let access_speedup = before / after.max(1.0);
+        Self {
+            category: Category::Promotion,
+            finding,
+            advice,
+            access_speedup,
+            priority: priority_by_speedup(access_speedup),
+            excess: Some(before - after),
+            weight: before - after,
+        }
+    }
+
+    /// Orders the most urgent first: by priority, then by excess cost.
+    pub fn ranking(&self, other: &Self) -> Ordering {
+        self.priority.cmp(&other.priority).then(other.weight.total_cmp(&self.weight))
+    }
+}

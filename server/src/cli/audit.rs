@@ -1,0 +1,93 @@
+//! `warpsight audit`
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+use warpsight_analysis::{Category, Document, Review};
+
+use super::projects::Configured;
+use super::{Status, emit, input, launch, remark};
+use crate::render::ranking::Ranking;
+use crate::render::{self, Report};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Arguments {
+    /// Files, directories, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Keep only what is in this category, and the kernels that have some; may be repeated
+    #[arg(long = "category", value_name = "CATEGORY", value_delimiter = ',', value_parser = category())]
+    categories: Vec<Category>,
+    /// Report what remains once the standard rewrites have run
+    #[arg(long)]
+    optimized: bool,
+    #[command(flatten)]
+    launch: launch::Arguments,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// Each kernel's recommendations, accesses and ops
+    #[default]
+    Full,
+    /// One line for each kernel
+    Concise,
+    /// Everything, for programs
+    Json,
+}
+
+fn category() -> impl TypedValueParser<Value = Category> {
+    PossibleValuesParser::new(Category::VARIANTS.iter().copied()).try_map(|name| name.parse())
+}
+
+pub(super) fn run(arguments: &Arguments) -> Status {
+    let flags = arguments.launch.settings();
+    let mut configured = Configured::new(flags.clone());
+    let mut status = Status::Passed;
+    let (mut reports, mut reviews) = (Vec::new(), Vec::new());
+    for input in input::gather(&arguments.paths) {
+        let (settings, input) = match configured.pair(input) {
+            Ok(pair) => pair,
+            Err(failure) => {
+                status = failure;
+                continue;
+            }
+        };
+        let mut document = Document::new(input.format, &input.text, settings);
+        let report = Report::new(input.path, input.text, document.errors(), document.kernels());
+        for error in &report.diagnostics {
+            remark(render::concise_line(&report, error));
+            status = status.max(Status::Rejected);
+        }
+        reviews.push(review(arguments, &mut document));
+        reports.push(report);
+    }
+    let kernels = reports.iter().zip(reviews);
+    let kernels = kernels.flat_map(|(file, reviews)| reviews.into_iter().map(move |it| (file, it)));
+    let ranking = Ranking::new(reports.len(), kernels);
+    launch::warn_of_unused_parameters(&flags, &reports);
+    status.max(emit(|output| match arguments.format {
+        Format::Json => ranking.write_json(output),
+        _ if reports.is_empty() && status == Status::Failed => Ok(()),
+        Format::Full => output.write_all(ranking.full().as_bytes()),
+        Format::Concise => output.write_all(ranking.concise().as_bytes()),
+    }))
+}
+
+fn review(arguments: &Arguments, document: &mut Document) -> Vec<Review> {
+    let reviews = document.kernels().into_iter().filter_map(|kernel| {
+        let kernel = if arguments.optimized { document.optimize(&kernel).kernel } else { kernel };
+        let mut review = document.review(&kernel);
+        if arguments.categories.is_empty() {
+            return Some(review);
+        }
+        review.retain(&arguments.categories);
+        (!review.recommendations.is_empty() || !review.opportunities.is_empty()).then_some(review)
+    });
+    reviews.collect()
+}

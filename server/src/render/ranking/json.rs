@@ -1,0 +1,88 @@
+//! The ranking for programs. `docs/audit.md` describes it. Fields may be added, but never changed.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+use warpsight_analysis::{Anchor, Diagnostic, Recommendation, Review, Score};
+
+use super::Ranking;
+use crate::render::Report;
+use crate::render::json::{access, diagnostic, place};
+
+impl Ranking<'_> {
+    pub(crate) fn write_json(&self, output: &mut dyn Write) -> io::Result<()> {
+        let counts = json!({
+            "files": self.files,
+            "kernels": self.kernels.len(),
+            "recommendations": self.recommendations(),
+        });
+        let kernels: Vec<_> = self.kernels.iter().map(|(file, it)| kernel(file, it)).collect();
+        let totals = merged([counts, score(&self.totals)]);
+        serde_json::to_writer(
+            &mut *output,
+            &json!({"version": 1, "kernels": kernels, "totals": totals}),
+        )?;
+        writeln!(output)
+    }
+}
+
+fn merged<const N: usize>(objects: [Value; N]) -> Value {
+    let fields = objects
+        .into_iter()
+        .filter_map(|it| if let Value::Object(it) = it { Some(it) } else { None });
+    Value::Object(fields.flatten().collect())
+}
+
+fn kernel(file: &Report, review: &Review) -> Value {
+    let kernel = &review.kernel;
+    let findings = |findings: &[Diagnostic]| -> Value {
+        findings.iter().map(|it| json!(diagnostic(file, it))).collect()
+    };
+    let own = json!({
+        "name": kernel.kernel.descriptor.name,
+        "path": file.path,
+        "target": kernel.audit.target.name(),
+        "has_errors": kernel.kernel.has_errors,
+        "recommendations": review.recommendations.iter().map(|it| recommendation(file, it)).collect::<Value>(),
+        "opportunities": findings(&review.opportunities),
+        "faults": findings(&review.faults),
+        "accesses": kernel.audit.accesses.iter().map(|it| access(file, kernel, it)).collect::<Vec<_>>(),
+    });
+    merged([own, json!(place(file, kernel.span(Anchor::Kernel))), score(&review.score)])
+}
+
+fn recommendation(file: &Report, it: &Recommendation) -> Value {
+    let category: &str = it.category.into();
+    let own = json!({
+        "category": category,
+        "advice": it.advice,
+        "priority": it.priority,
+        "max_access_speedup": it.access_speedup,
+        "excess_per_group": it.excess,
+    });
+    merged([own, json!(diagnostic(file, &it.finding))])
+}
+
+fn score(score: &Score) -> Value {
+    json!({
+        "waste": score.waste,
+        "coalescing": {
+            "accesses": score.global_accesses,
+            "uncoalesced": score.uncoalesced,
+            "misaligned": score.misaligned,
+            "excess_sectors": score.excess_sectors,
+        },
+        "bank_conflicts": {
+            "accesses": score.shared_accesses,
+            "mild": score.mild_conflicts,
+            "severe": score.severe_conflicts,
+            "critical": score.critical_conflicts,
+            "excess_wavefronts": score.excess_wavefronts,
+        },
+        "promotion_candidates": score.promotions,
+        "unknown_accesses": score.unknown_accesses,
+        "uncounted_accesses": score.uncounted_accesses,
+        "ops": score.ops,
+        "opportunity_counts": score.opportunities,
+    })
+}

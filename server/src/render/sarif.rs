@@ -1,0 +1,120 @@
+//! The findings as SARIF 2.1.0, for code-scanning services.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::Url;
+use warpsight_analysis::{Code, Diagnostic, Fix, Severity};
+use warpsight_syntax::Span;
+
+use super::Report;
+use crate::rules::{PAGES, Page};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+pub(super) fn write(reports: &[Report], output: &mut dyn Write) -> io::Result<()> {
+    let results = reports.iter().flat_map(|report| {
+        report.diagnostics.iter().enumerate().map(move |(position, diagnostic)| {
+            result(report, diagnostic, report.fixes.get(position).map_or(&[], Vec::as_slice))
+        })
+    });
+    let driver = json!({
+        "name": "Warpsight",
+        "semanticVersion": env!("CARGO_PKG_VERSION"),
+        "rules": PAGES.iter().map(rule).collect::<Value>(),
+    });
+    let run = json!({
+        "tool": {"driver": driver},
+        "columnKind": "unicodeCodePoints",
+        "newlineSequences": ["\r\n", "\n", "\r"],
+        "results": results.collect::<Value>(),
+    });
+    serde_json::to_writer(
+        &mut *output,
+        &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}),
+    )?;
+    writeln!(output)
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Info | Severity::Hint => "note",
+    }
+}
+
+fn rule(page: &Page) -> Value {
+    let mut rule = json!({
+        "id": page.code,
+        "shortDescription": {"text": page.summary()},
+        "fullDescription": {"text": page.summary()},
+        "help": {"text": page.markdown, "markdown": page.markdown},
+    });
+    if let Ok(code) = page.code.parse::<Code>() {
+        rule["defaultConfiguration"] = json!({"level": level(code.severity())});
+    }
+    rule
+}
+
+fn result(report: &Report, diagnostic: &Diagnostic, fixes: &[Fix]) -> Value {
+    let lines = [&diagnostic.message].into_iter().chain(&diagnostic.notes);
+    let related = diagnostic.related.iter().enumerate().map(|(id, (span, text))| {
+        json!({"id": id, "physicalLocation": location(report, *span), "message": message(text)})
+    });
+    let mut result = json!({
+        "ruleId": diagnostic.code,
+        "ruleIndex": PAGES.iter().position(|page| page.code == diagnostic.code).map_or(-1, |it| it as i64),
+        "level": level(diagnostic.severity),
+        "message": message(&lines.cloned().collect::<Vec<_>>().join("\n")),
+        "locations": [{"physicalLocation": location(report, diagnostic.span)}],
+        "relatedLocations": related.collect::<Value>(),
+    });
+    if !fixes.is_empty() {
+        result["fixes"] = fixes.iter().map(|it| fix(report, it)).collect();
+    }
+    result
+}
+
+fn fix(report: &Report, fix: &Fix) -> Value {
+    let replacements = fix.edits.iter().map(|edit| {
+        json!({"deletedRegion": region(report, edit.span), "insertedContent": {"text": edit.text}})
+    });
+    let artifact = json!({"uri": uri(&report.path)});
+    let change =
+        json!({"artifactLocation": artifact, "replacements": replacements.collect::<Value>()});
+    json!({"description": message(&fix.title), "artifactChanges": [change]})
+}
+
+/// Even in plain text, brackets make a link and braces a placeholder.
+fn message(text: &str) -> Value {
+    let escaped = text.chars().flat_map(|character| match character {
+        '\\' | '[' | ']' => [Some('\\'), Some(character)],
+        '{' | '}' => [Some(character); 2],
+        _ => [Some(character), None],
+    });
+    json!({"text": escaped.flatten().collect::<String>()})
+}
+
+fn location(report: &Report, span: Span) -> Value {
+    json!({"artifactLocation": {"uri": uri(&report.path)}, "region": region(report, span)})
+}
+
+fn region(report: &Report, span: Span) -> Value {
+    let ((line, column), (end_line, end_column)) =
+        (report.position(span.start), report.position(span.end));
+    json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column})
+}
+
+/// A relative path stays relative, which is how a service finds it in the repository.
+fn uri(path: &str) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    Url::from_file_path(Path::new(path)).map(String::from).unwrap_or_else(|()| {
+        let path = path.replace(std::path::MAIN_SEPARATOR, "/");
+        utf8_percent_encode(path.strip_prefix("./").unwrap_or(&path), ESCAPED).to_string()
+    })
+}
