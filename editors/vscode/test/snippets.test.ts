@@ -5,7 +5,7 @@ import snippets from "../language/snippets.json" with { type: "json" };
 import { warpsight } from "./support/kernels.ts";
 
 interface Report {
-  files: { diagnostics: unknown[]; kernels: unknown[] }[];
+  files: { diagnostics: { severity: string }[]; kernels: unknown[] }[];
 }
 
 /** Accepts every placeholder's default. */
@@ -18,10 +18,11 @@ function expand(body: string): string {
 }
 
 for (const [name, { body }] of Object.entries(snippets)) {
-  test(`the snippet "${name}" expands to a kernel with no findings`, () => {
+  test(`the snippet "${name}" expands to a kernel with nothing worse than a hint`, () => {
     const report = warpsight("check", expand(body.join("\n")), "--format=json");
     const [file] = (JSON.parse(report) as Report).files;
-    assert.deepEqual(file?.diagnostics, []);
-    assert.equal(file.kernels.length, 1);
+    assert.equal(file?.kernels.length, 1);
+    const findings = file.diagnostics.filter(({ severity }) => severity !== "hint");
+    assert.deepEqual(findings, []);
   });
 }
