@@ -4,6 +4,7 @@
 
 pub mod descriptor;
 pub mod kir;
+pub mod ptx;
 pub mod vyre;
 
 mod problem;

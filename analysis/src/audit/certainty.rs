@@ -18,7 +18,8 @@ use crate::engine::term::{Node, Origin, TermId, Traits, Undeclared};
 use crate::engine::trace::Site;
 
 /// The first of these that reaches the access gives the figures. The second must confirm a finding.
-const ORDINARY_VALUES: [u64; 3] = [NOMINAL, UNLIKE, LAST_RESORT];
+/// The last two are for what a compiler puts after an unrolled loop, which a round number skips.
+const ORDINARY_VALUES: [u64; 5] = [NOMINAL, UNLIKE, LAST_RESORT, 1023, 1007];
 const SMALL_VALUES: [u64; 2] = [1, 0];
 
 enum Verdict<'a> {

@@ -1,0 +1,173 @@
+//! Writes an analysed graph as a descriptor.
+
+mod control;
+mod declarations;
+mod nodes;
+mod placement;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+
+use super::graph::{BlockId, Flow, Graph, Kind, Leaf, NodeId, SiteId};
+use super::tree::Tree;
+use super::{Entry, Lowered, Origin, Unmodelled};
+use crate::descriptor::{
+    self, Axis, Dispatch, KernelDescriptor, OpId, OpKind, Type, ValueId, Variable, VariableId,
+};
+use crate::problem::Checked;
+use crate::{Kernel, SourceMap};
+use placement::Placement;
+
+/// How a block that is not written in place is reached.
+#[derive(Clone, Copy)]
+enum Label {
+    Unused,
+    Break(OpId),
+    Continue(OpId),
+}
+
+struct Emitter<'a> {
+    tree: &'a Tree,
+    graph: &'a Graph,
+    flow: &'a Flow,
+    placement: &'a Placement,
+    descriptor: KernelDescriptor,
+    source_map: SourceMap,
+    current: descriptor::BlockId,
+    site: SiteId,
+    labels: FxHashMap<BlockId, Label>,
+    /// The scopes around the current op, innermost last, as positions in `is_open`.
+    scopes: Vec<usize>,
+    is_open: Vec<bool>,
+    /// Each node's value, and the scope that it is visible in.
+    values: IndexVec<NodeId, Option<(ValueId, usize)>>,
+    /// The results that are used, of each access and opaque instruction.
+    results: FxHashMap<NodeId, Vec<NodeId>>,
+    phis: FxHashMap<NodeId, VariableId>,
+    /// The variables that carry values out of their scopes, and the ops that write those.
+    carriers: FxHashMap<ValueId, VariableId>,
+    carrying_writes: FxHashMap<OpId, Vec<OpId>>,
+    unmodelled: Vec<Unmodelled>,
+    origins: Vec<Origin>,
+    op_origins: IndexVec<OpId, u32>,
+    extents: Vec<(OpId, Axis)>,
+}
+
+pub(super) fn emit(
+    tree: &Tree,
+    entry: &Entry,
+    graph: &Graph,
+    flow: &Flow,
+    workgroup: [u32; 3],
+) -> Checked<Lowered> {
+    let mut emitter = Emitter {
+        tree,
+        graph,
+        flow,
+        placement: &Placement::new(graph, flow),
+        descriptor: KernelDescriptor::new(
+            entry.bare_name.clone(),
+            Dispatch { workgroup, grid: None },
+        ),
+        source_map: SourceMap { kernel: entry.span, name: entry.name_span, ..SourceMap::default() },
+        current: KernelDescriptor::ENTRY,
+        site: Graph::KERNEL,
+        labels: FxHashMap::default(),
+        scopes: vec![0],
+        is_open: vec![true],
+        values: index_vec![None; graph.nodes.len()],
+        results: FxHashMap::default(),
+        phis: FxHashMap::default(),
+        carriers: FxHashMap::default(),
+        carrying_writes: FxHashMap::default(),
+        unmodelled: Vec::new(),
+        origins: vec![Origin::default()],
+        op_origins: IndexVec::new(),
+        extents: Vec::new(),
+    };
+    let nodes = graph.in_order(flow);
+    for &node in nodes.iter().filter(|&&node| matches!(graph[node].kind, Kind::Result(_))) {
+        emitter.results.entry(graph[node].operands[0]).or_default().push(node);
+    }
+    emitter.declare(&nodes);
+    emitter.body()?;
+    let Emitter { mut descriptor, source_map, unmodelled, origins, op_origins, extents, .. } =
+        emitter;
+    for block in descriptor.blocks.iter_mut().filter(|_| !emitter.carrying_writes.is_empty()) {
+        let writes = |op| emitter.carrying_writes.get(&op).into_iter().flatten().copied();
+        *block = block.iter().flat_map(|&op| std::iter::once(op).chain(writes(op))).collect();
+    }
+    let kernel = Kernel { descriptor, source_map, has_errors: entry.has_errors };
+    Ok(Lowered { kernel, unmodelled, origins, op_origins, extents })
+}
+
+impl Emitter<'_> {
+    fn append(&mut self, kind: OpKind, results: &[Type]) -> OpId {
+        self.source_map.ops.push(self.graph.sites[self.site].span);
+        self.op_origins.push(0);
+        self.descriptor.append(self.current, kind, results)
+    }
+
+    fn compute(&mut self, kind: OpKind, ty: Type) -> ValueId {
+        let op = self.append(kind, &[ty]);
+        self.descriptor.ops[op].results[0]
+    }
+
+    /// Appends an op that a finding may point at.
+    fn effect(&mut self, kind: OpKind, results: &[Type]) -> OpId {
+        let (op, origin) = (self.append(kind, results), self.origin());
+        if self.origins.last() != Some(&origin) {
+            self.origins.push(origin);
+        }
+        self.op_origins[op] = self.origins.len() as u32 - 1;
+        op
+    }
+
+    fn origin(&self) -> Origin {
+        let all = &self.graph.sites;
+        let sites = std::iter::successors(Some(&all[self.site]), |site| Some(&all[site.call?]));
+        Origin {
+            locations: sites.clone().flat_map(|site| self.tree.chain(site.location)).collect(),
+            calls: sites.skip(1).map(|call| call.span).collect(),
+        }
+    }
+
+    fn define(&mut self, node: NodeId, value: ValueId) {
+        self.values[node] = Some((value, self.scopes.last().copied().unwrap_or_default()));
+    }
+
+    fn new_variable(&mut self, node: NodeId) -> VariableId {
+        let name = format!("v{}", self.descriptor.variables.len());
+        self.descriptor.variables.push(Variable { name, ty: Type::Scalar(self.graph[node].ty) })
+    }
+
+    fn phi_variable(&mut self, phi: NodeId) -> VariableId {
+        let variable = self.phis.get(&phi).copied().unwrap_or_else(|| self.new_variable(phi));
+        self.phis.insert(phi, variable);
+        variable
+    }
+
+    /// The value of `node` here.
+    fn value(&mut self, node: NodeId) -> ValueId {
+        let ty = Type::Scalar(self.graph[node].ty);
+        let kind = match (self.graph[node].kind, self.values[node]) {
+            (Kind::Leaf(Leaf::Constant(bits)), _) => OpKind::Literal(bits),
+            (_, Some((value, scope))) if self.is_open[scope] => return value,
+            (_, Some((value, _))) => OpKind::ReadVariable(self.carrier(node, value)),
+            (_, None) => unreachable!("a node is written before those that it dominates"),
+        };
+        self.compute(kind, ty)
+    }
+
+    fn carrier(&mut self, node: NodeId, value: ValueId) -> VariableId {
+        if let Some(&variable) = self.carriers.get(&value) {
+            return variable;
+        }
+        let variable = self.new_variable(node);
+        let write = self.append(OpKind::WriteVariable(variable, value), &[]);
+        self.descriptor.blocks[self.current].pop();
+        self.carrying_writes.entry(self.descriptor.values[value].op).or_default().push(write);
+        self.carriers.insert(value, variable);
+        variable
+    }
+}

@@ -1,0 +1,243 @@
+//! Gives each access a buffer and an offset.
+//!
+//! The offset is the address computed again with zero for its root. The address itself stays for
+//! whatever takes it as a number, and goes if nothing does.
+
+use rustc_hash::FxHashMap;
+
+use super::pointers::{Pointers, Role, Roots, role};
+use super::{Access, Buffer, BufferId, Flow, Graph, Kind, Leaf, NodeId, Opaque};
+use crate::descriptor::{BinaryOp, Scalar, Space};
+use crate::ptx::names;
+use crate::ptx::tree::{StateSpace, Tree, signed};
+
+/// Every buffer is taken to start at a multiple of `1 << ALIGNMENT_BITS` bytes.
+pub(in crate::ptx) const ALIGNMENT_BITS: u64 = 8;
+
+/// How far apart the roots of one buffer are put: further than any reaches. An address outside
+/// global memory may be cut to 32 bits.
+const NEAR: u64 = 1 << 24;
+const FAR: u64 = 1 << 44;
+
+const UNTRACED: &str = "its address cannot be traced to a buffer";
+
+struct Rebaser<'a> {
+    tree: &'a Tree,
+    pointers: &'a Pointers,
+    /// The offset of a node within the buffer that some roots make up.
+    offsets: FxHashMap<(NodeId, Roots), NodeId>,
+    /// Copies whose operands are still those of the original.
+    unfinished: Vec<(NodeId, Roots)>,
+    /// The new nodes that go after a node, and those that go before it.
+    after: FxHashMap<NodeId, Vec<NodeId>>,
+    before: FxHashMap<NodeId, Vec<NodeId>>,
+    buffers: FxHashMap<(String, Option<usize>, u8), BufferId>,
+}
+
+pub(super) fn rebase(graph: &mut Graph, tree: &Tree, flow: &Flow, pointers: &Pointers) {
+    let mut rebaser = Rebaser {
+        tree,
+        pointers,
+        offsets: FxHashMap::default(),
+        unfinished: Vec::new(),
+        after: FxHashMap::default(),
+        before: FxHashMap::default(),
+        buffers: FxHashMap::default(),
+    };
+    for node in graph.in_order(flow) {
+        graph.site = graph[node].site;
+        match graph[node].kind {
+            Kind::Access(access) => rebaser.access(graph, node, access),
+            Kind::Binary(op) => rebaser.arithmetic(graph, node, op),
+            _ => {}
+        }
+        while let Some((copy, roots)) = rebaser.unfinished.pop() {
+            for position in 0..graph[copy].operands.len() {
+                let offset = rebaser.offset(graph, graph[copy].operands[position], &roots);
+                graph.nodes[copy].operands[position] = offset;
+            }
+        }
+    }
+    for &block in &flow.order {
+        for node in graph.reopen(block) {
+            let [before, after] = [&rebaser.before, &rebaser.after].map(|it| it.get(&node));
+            let nodes =
+                before.into_iter().flatten().chain([&node]).chain(after.into_iter().flatten());
+            graph.blocks[block].nodes.extend(nodes);
+        }
+    }
+}
+
+impl Rebaser<'_> {
+    fn roots(&self, node: NodeId) -> Option<&Roots> {
+        self.pointers.roots.get(node)?.as_ref().filter(|roots| !roots.is_empty())
+    }
+
+    fn access(&mut self, graph: &mut Graph, node: NodeId, mut access: Access) {
+        let addresses = graph[node].operands.clone().into_iter().zip(access.spaces());
+        let places = addresses.map(|(address, space)| {
+            let roots = self.roots(address)?.clone();
+            Some((self.buffer(graph, &roots, space)?, address, roots))
+        });
+        let Some(places) = places.collect::<Option<Vec<_>>>() else {
+            graph.nodes[node].kind = Kind::Opaque(Opaque::Memory(UNTRACED));
+            return;
+        };
+        for (position, (buffer, address, roots)) in places.into_iter().enumerate() {
+            access.buffers[position] = *self
+                .buffers
+                .entry((
+                    buffer.name.clone(),
+                    buffer.bytes.map(|_| buffer.declaration.start),
+                    buffer.space as u8,
+                ))
+                .or_insert_with(|| graph.buffers.push(buffer));
+            graph.nodes[node].operands[position] = self.offset(graph, address, &roots);
+        }
+        graph.nodes[node].kind = Kind::Access(access);
+    }
+
+    /// Some numbers that are made of addresses do not depend on where the buffer is.
+    fn arithmetic(&mut self, graph: &mut Graph, node: NodeId, op: BinaryOp) {
+        let [a, b] = graph[node].operands[..] else { return };
+        let Some(roots) = self.roots(a).filter(|roots| roots.len() == 1).cloned() else { return };
+        let is_low_mask = op == BinaryOp::BitAnd
+            && graph.as_constant(b).is_some_and(|mask| mask >> ALIGNMENT_BITS == 0);
+        let is_relative =
+            (op == BinaryOp::Subtract || op.is_comparison()) && self.roots(b) == Some(&roots);
+        if !is_low_mask && !is_relative {
+            return;
+        }
+        for (position, address) in [a, b].into_iter().enumerate() {
+            let mut offset = self.offset(graph, address, &roots);
+            if op.is_comparison() {
+                offset = graph.make(Kind::Cast, signed(graph[address].ty), &[offset]);
+                self.before.entry(node).or_default().push(offset);
+            }
+            graph.nodes[node].operands[position] = offset;
+        }
+    }
+
+    /// A number is its own offset.
+    fn offset(&mut self, graph: &mut Graph, node: NodeId, roots: &Roots) -> NodeId {
+        if self.roots(node).is_none() {
+            return node;
+        }
+        if let Some(&offset) = self.offsets.get(&(node, roots.clone())) {
+            return offset;
+        }
+        let super::Node { kind, ty, ref operands, .. } = graph[node].clone();
+        let mut made = Vec::new();
+        let mut make = |graph: &mut Graph, kind, ty, operands: &[NodeId]| {
+            let new = graph.make(kind, ty, operands);
+            graph.nodes[new].site = graph[node].site;
+            made.push(new);
+            new
+        };
+        let offset = if let Role::None = role(graph, node) {
+            let rank = roots.iter().position(|&root| root == node).unwrap_or_default() as u64;
+            let is_global =
+                self.root_buffer(graph, node, None).is_none_or(|it| it.space == Space::Global);
+            let start =
+                graph.constant(rank * if is_global && ty.bits() > 32 { FAR } else { NEAR }, ty);
+            match kind {
+                // It is as unknown as the pointer where lanes load their own, and else aligned.
+                Kind::Result(_) => {
+                    let amount = graph.constant(ALIGNMENT_BITS, Scalar::U32);
+                    let base = make(graph, Kind::Binary(BinaryOp::ShiftLeft), ty, &[node, amount]);
+                    make(graph, Kind::Binary(BinaryOp::Add), ty, &[base, start])
+                }
+                _ => start,
+            }
+        } else if kind == Kind::Cast && ty.bits() > graph[operands[0]].ty.bits() {
+            // An offset may be negative for a while, though an address never is.
+            let narrow = make(graph, Kind::Cast, signed(graph[operands[0]].ty), operands);
+            self.unfinished.push((narrow, roots.clone()));
+            make(graph, Kind::Cast, ty, &[narrow])
+        } else {
+            let kind = if let Kind::Convert(_) = kind { Kind::Cast } else { kind };
+            let copy = make(graph, kind, ty, operands);
+            self.unfinished.push((copy, roots.clone()));
+            copy
+        };
+        self.after.entry(node).or_default().extend(made);
+        self.offsets.insert((node, roots.clone()), offset);
+        offset
+    }
+
+    /// A pointer into one of several arrays gets a buffer that stands for them all.
+    fn buffer(&self, graph: &Graph, roots: &Roots, stated: Option<StateSpace>) -> Option<Buffer> {
+        let buffers = roots.iter().map(|&root| self.root_buffer(graph, root, stated));
+        let mut buffers: Vec<Buffer> = buffers.collect::<Option<_>>()?;
+        buffers.dedup_by(|a, b| a.name == b.name && a.space == b.space);
+        let names: Vec<&str> = buffers.iter().map(|it| it.name.as_str()).collect();
+        let (name, first) = (names.join(" or "), buffers.first()?);
+        buffers.iter().all(|it| it.space == first.space).then_some(())?;
+        Some(Buffer { name, bytes: first.bytes.filter(|_| roots.len() == 1), ..*first })
+    }
+
+    fn root_buffer(
+        &self,
+        graph: &Graph,
+        root: NodeId,
+        stated: Option<StateSpace>,
+    ) -> Option<Buffer> {
+        let tree = self.tree;
+        let said = || stated.or(self.pointers.spaces[&root]);
+        let (name, space, bytes, declaration) = match graph[root].kind {
+            Kind::Leaf(Leaf::Address(object)) => {
+                let variable = &tree.variables[graph.objects[object].variable];
+                let space = match (graph.objects[object].is_kernel_parameter, variable.space) {
+                    (true, _) => StateSpace::Const,
+                    // A function may take the address of its parameter, which is then local.
+                    (_, StateSpace::Param) => StateSpace::Local,
+                    (_, space) if stated.is_none_or(|stated| stated == space) => space,
+                    _ => return None,
+                };
+                (graph.object_name(tree, object, 0), space, variable.bytes, variable.declaration)
+            }
+            Kind::Leaf(Leaf::Parameter(object, offset)) => {
+                let declaration = tree.variables[graph.objects[object].variable].declaration;
+                let space = said().unwrap_or(StateSpace::Global);
+                (graph.object_name(tree, object, offset), space, None, declaration)
+            }
+            _ => {
+                let load = &graph[graph[root].operands[0]];
+                let Kind::Access(access) = load.kind else { return None };
+                let table = graph.buffers.get(access.buffers[0])?;
+                // Only the kernel itself can have stored a pointer into shared or local memory.
+                let is_from_host = !matches!(table.space, Space::Shared | Space::Scratch);
+                let space = said().or(is_from_host.then_some(StateSpace::Global))?;
+                let name = format!("*{}", table.name.trim_start_matches('*'));
+                (name, space, None, graph.sites[load.site].span)
+            }
+        };
+        let space = match space {
+            StateSpace::Global => Space::Global,
+            StateSpace::Shared => Space::Shared,
+            StateSpace::Const => Space::Uniform,
+            StateSpace::Local => Space::Scratch,
+            _ => return None,
+        };
+        Some(Buffer { name, space, bytes, declaration })
+    }
+}
+
+impl Graph {
+    /// What the source calls a variable. A kernel's parameter is `param_2`, and the field at byte 8
+    /// of one is `param_2_8`.
+    pub(in crate::ptx) fn object_name(
+        &self,
+        tree: &Tree,
+        id: super::ObjectId,
+        offset: u64,
+    ) -> String {
+        let object = self.objects[id];
+        let written = tree.text(tree.variables[object.variable].name);
+        let name = match written.rfind("_param_") {
+            Some(start) if object.is_kernel_parameter => written[start + 1..].into(),
+            _ => names::bare(written),
+        };
+        if offset == 0 { name } else { format!("{name}_{offset}") }
+    }
+}

@@ -1,0 +1,59 @@
+//! A kernel made from PTX, with the way back to its source.
+
+use index_vec::IndexVec;
+
+use super::Location;
+use crate::descriptor::{Axis, Dispatch, OpId, OpKind};
+use crate::{Kernel, Span};
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Lowered {
+    /// Its buffers hold bytes. An op's span is its instruction.
+    pub kernel: Kernel,
+    /// The instructions that touch memory, or may, and are no access in the kernel.
+    pub unmodelled: Vec<Unmodelled>,
+    pub(super) origins: Vec<Origin>,
+    /// Positions in `origins`.
+    pub(super) op_origins: IndexVec<OpId, u32>,
+    /// The literals that stand for `%ntid`.
+    pub(super) extents: Vec<(OpId, Axis)>,
+}
+
+/// How an instruction came to be in a kernel.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Its line, then the call that this is part of, and so on out to the kernel's own function.
+    /// It does not matter whether the compiler inlined a call. Empty without line information.
+    pub locations: Vec<Location>,
+    /// The `call` instructions that were followed to reach it, innermost first.
+    pub calls: Vec<Span>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unmodelled {
+    pub span: Span,
+    pub origin: Origin,
+    /// A sentence without its full stop.
+    pub reason: String,
+}
+
+impl Lowered {
+    /// It is known for ops that access memory, barriers, calls, branches and loops.
+    pub fn origin(&self, op: OpId) -> &Origin {
+        &self.origins[self.op_origins[op] as usize]
+    }
+
+    /// The kernel for another shape of block, which costs only a copy. Every id stays the same.
+    pub fn reshaped(&self, workgroup: [u32; 3]) -> Result<Kernel, String> {
+        Dispatch::check_workgroup(workgroup)?;
+        let mut kernel = self.kernel.clone();
+        kernel.descriptor.dispatch.workgroup = workgroup;
+        for &(op, axis) in &self.extents {
+            kernel.descriptor.ops[op].kind = OpKind::Literal(workgroup[axis as usize].into());
+        }
+        Ok(kernel)
+    }
+}

@@ -1,0 +1,80 @@
+//! The statements of a function.
+
+use super::Parser;
+use crate::problem::Checked;
+use crate::ptx::lexer::Token;
+use crate::ptx::tree::{Instruction, Label, Operand};
+use crate::{Problem, ProblemCode, Span};
+
+impl Parser<'_> {
+    /// Reads up to the `}` that ends the function.
+    pub(super) fn body(&mut self) -> Checked<()> {
+        loop {
+            if self.cursor.at_end() || self.at_item() {
+                // After a broken statement, the braces may have been miscounted.
+                return match self.function.has_errors {
+                    true => Ok(()),
+                    false => {
+                        let message = "this function's `}` is missing";
+                        Err(Problem::new(ProblemCode::Syntax, self.function.name, message))
+                    }
+                };
+            }
+            let start = self.cursor.span;
+            if self.cursor.eat("{") {
+                self.scopes.open(start)?;
+            } else if self.cursor.eat("}") {
+                if !self.scopes.close() {
+                    return Ok(());
+                }
+            } else if let Err(problem) = self.statement() {
+                self.report(problem);
+                if self.cursor.span == start {
+                    self.cursor.advance();
+                }
+                self.cursor.skip_line();
+            }
+        }
+    }
+
+    fn statement(&mut self) -> Checked<()> {
+        let start = self.cursor.span;
+        if self.cursor.eat(".extern") || self.at_declaration().is_some() {
+            return self.declarations(start, true);
+        }
+        match self.cursor.text() {
+            ".loc" => return self.location(),
+            ".file" => return self.file(),
+            ".pragma" | ".callprototype" | ".calltargets" | ";" => self.cursor.skip_statement(),
+            ".branchtargets" => {
+                self.cursor.advance();
+                let targets = self.cursor.operands(";", 0)?;
+                if let Some(label) = self.function.labels.last_mut() {
+                    label.targets = targets.into();
+                }
+            }
+            _ => return self.instruction_or_label(start),
+        }
+        Ok(())
+    }
+
+    fn instruction_or_label(&mut self, start: Span) -> Checked<()> {
+        let guard = if self.cursor.eat("@") { Some(Box::new(self.cursor.term(0)?)) } else { None };
+        let mut mnemonic = self.cursor.dotted_name("an instruction")?;
+        if guard.is_none() && self.cursor.eat(":") {
+            let position = self.function.instructions.len();
+            let label = self.function.labels.push(Label { position, targets: Vec::new() });
+            self.scopes.note_label();
+            return self.declare(mnemonic, Operand::Label(label));
+        }
+        // Blanks may stand between modifiers.
+        while self.cursor.token == Token::Dotted && !self.cursor.starts_line() {
+            mnemonic = mnemonic.to(self.cursor.advance());
+        }
+        let operands = self.cursor.operands(";", 0)?;
+        let (span, location) = (start.to(self.cursor.previous), self.location);
+        self.function.instructions.push(Instruction { span, mnemonic, guard, operands, location });
+        self.scopes.note_instruction();
+        Ok(())
+    }
+}
