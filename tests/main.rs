@@ -9,6 +9,7 @@ mod convert;
 mod editing;
 mod fix;
 mod fmt;
+mod opt;
 mod protocol;
 mod services;
 mod settings;

@@ -7,6 +7,7 @@ mod explain;
 mod fix;
 mod fmt;
 mod launch;
+mod opt;
 mod projects;
 mod rewrite;
 
@@ -35,6 +36,8 @@ enum Command {
     Audit(Box<audit::Arguments>),
     /// Pad or swizzle shared buffers that have bank conflicts, in place
     Fix(Box<fix::Arguments>),
+    /// Print what remains of a kernel after the standard rewrites
+    Opt(Box<opt::Arguments>),
     /// Format `.kir` files in place
     Fmt(fmt::Arguments),
     /// Print a kernel in another format
@@ -70,6 +73,7 @@ pub(crate) fn run() -> Status {
         Command::Check(arguments) => check::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
         Command::Fix(arguments) => fix::run(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

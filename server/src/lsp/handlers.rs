@@ -15,8 +15,8 @@ use tower_lsp::{LanguageServer, LspService};
 use super::capabilities::capabilities;
 use super::client::Client;
 use super::features::{
-    Context, actions, completion, conversion, hover, labels, navigation, report, structure,
-    symbols, target, tokens,
+    Context, actions, completion, conversion, hover, labels, navigation, optimization, report,
+    structure, symbols, target, tokens,
 };
 use super::outbox::Outbox;
 use super::worker::Worker;
@@ -36,6 +36,7 @@ impl Handlers {
             .custom_method("warpsight/target", Self::target)
             .custom_method("warpsight/report", Self::report)
             .custom_method("warpsight/toKir", Self::convert)
+            .custom_method("warpsight/optimize", Self::optimize)
             .finish();
         service
     }
@@ -71,6 +72,13 @@ impl Handlers {
 
     async fn convert(&self, json: conversion::Source) -> Result<conversion::Source> {
         self.worker.ask(move |_| conversion::to_kir(&json)).await?
+    }
+
+    async fn optimize(&self, params: optimization::Params) -> Result<optimization::Answer> {
+        let optimization::Params { text_document, position } = params;
+        let answer =
+            self.query(&text_document, move |it| Some(optimization::optimize(it, position)));
+        answer.await?.unwrap_or_else(optimization::not_open)
     }
 
     fn pull_settings(&self) {

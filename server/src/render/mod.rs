@@ -1,8 +1,10 @@
 //! What the commands print, and the pictures in hovers.
 
+pub(crate) mod explanation;
 mod full;
 mod github;
 mod json;
+pub(crate) mod optimized;
 pub(crate) mod picture;
 pub(crate) mod ranking;
 mod sarif;

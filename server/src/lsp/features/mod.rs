@@ -6,6 +6,7 @@ pub(super) mod conversion;
 pub(super) mod hover;
 pub(super) mod labels;
 pub(super) mod navigation;
+pub(super) mod optimization;
 pub(super) mod report;
 pub(super) mod structure;
 pub(super) mod symbols;

@@ -1,0 +1,69 @@
+//! `warpsight/optimize`: what remains of a document's kernels after the passes, and why.
+
+use serde::{Deserialize, Serialize};
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::{Position, TextDocumentIdentifier};
+use warpsight_analysis::{Anchor, AuditedKernel, Catalog};
+use warpsight_syntax::Span;
+
+use super::{Context, refusal};
+use crate::files::input::NOT_A_DESCRIPTOR;
+use crate::render::{explanation, optimized};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::lsp) struct Params {
+    pub text_document: TextDocumentIdentifier,
+    pub position: Option<Position>,
+}
+
+#[derive(Serialize)]
+pub(in crate::lsp) struct Answer {
+    kir: String,
+    explanation: String,
+}
+
+/// The answer where there is no such document.
+pub(in crate::lsp) fn not_open() -> Result<Answer> {
+    Err(refusal("the document is not open".into()))
+}
+
+pub(in crate::lsp) fn optimize(context: Context<'_>, position: Option<Position>) -> Result<Answer> {
+    let document = context.document;
+    if document.is_other_json() {
+        return Err(refusal(NOT_A_DESCRIPTOR.into()));
+    }
+    let cursor = position.map(|it| document.offset(it)).map(|offset| Span::new(offset, offset));
+    let (mut errors, mut kernels) =
+        document.analyse(|analysis| (analysis.errors(), analysis.kernels()));
+    if let Some(kernel) = kernels.iter().find(|it| cursor.is_some_and(|at| extent(it).touches(at)))
+    {
+        // Another kernel's errors do not matter, unless they broke a constant that this one uses.
+        let is_own = |span| extent(kernel).touches(span);
+        if !kernel.kernel.has_errors || errors.iter().any(|error| is_own(error.span)) {
+            errors.retain(|error| is_own(error.span));
+        }
+        kernels = vec![kernel.clone()];
+    }
+    if let Some(error) = errors.first() {
+        let (line, _) = document.text.position(error.span.start);
+        return Err(refusal(format!("line {}: {}", line + 1, error.message)));
+    }
+    if kernels.is_empty() {
+        return Err(refusal(optimized::NO_KERNEL.into()));
+    }
+    Ok(document.analyse(|analysis| {
+        let runs: Vec<_> = kernels.iter().map(|kernel| analysis.optimize(kernel)).collect();
+        let (target, declaration) = analysis.target();
+        Answer {
+            kir: optimized::kir(declaration.map(|_| target), &runs),
+            explanation: explanation::table(&runs, &Catalog::standard()),
+        }
+    }))
+}
+
+/// Where the whole kernel is in the document.
+fn extent(kernel: &AuditedKernel) -> Span {
+    let source_map = &kernel.kernel.source_map;
+    source_map.kernel.shifted(kernel.span(Anchor::Kernel).start - source_map.name.start)
+}
