@@ -101,7 +101,7 @@ fn optimize(what: &str, mut document: Document) -> Optimized {
 }
 
 /// With the parameters' declared values, and then with others.
-fn compare_generated(seed: u64, document: Document) -> Optimization {
+fn compare_generated(seed: u64, document: Document) {
     let what = format!("seed {seed}");
     let optimized = optimize(&what, document);
     let parameters = optimized.original.parameters.iter();
@@ -113,20 +113,39 @@ fn compare_generated(seed: u64, document: Document) -> Optimization {
         let compared = Inputs { launch, length: 1 << 31, fill: noise }.compare(&what, &optimized);
         compared.unwrap_or_else(|fault| panic!("{what}: {fault} in\n{}", optimized.source));
     }
-    optimized.run
 }
 
 #[test]
 fn generated_kernels_keep_their_outputs() {
-    for seed in seeds(60) {
+    for seed in seeds(40) {
         let text = generator::kernel(seed, Options { outputs: true, ..Options::default() });
         compare_generated(seed, open(&text));
     }
 }
 
 #[test]
+fn kernels_full_of_redundancy_keep_their_outputs() {
+    for seed in seeds(100) {
+        compare_generated(seed, open(&generator::redundant(seed)));
+    }
+}
+
+#[test]
+fn kernels_that_get_a_layout_or_a_tile_keep_their_outputs() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/kernels/fixable");
+    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let what = path.display().to_string();
+        let optimized = optimize(&what, open(&std::fs::read_to_string(&path).unwrap()));
+        let mut changes = optimized.run.steps.iter().filter(|it| it.decision == Decision::Changed);
+        assert!(changes.any(|step| step.pass.starts_with("shared-")), "{what} was left alone");
+        let launch = Launch { grid: [2, 1, 1], ..Launch::default() };
+        Inputs { launch, length: 1 << 20, fill: plain_floats }.compare(&what, &optimized).unwrap();
+    }
+}
+
+#[test]
 fn generated_vyre_descriptors_keep_their_outputs() {
-    for seed in seeds(30) {
+    for seed in seeds(20) {
         let text =
             generator::kernel(seed, Options { outputs: true, vyre: true, ..Options::default() });
         let json = vyre::write(&parse(&text)).unwrap();

@@ -61,10 +61,15 @@ fn check(text: &str, buffer: &str, length: impl Fn(u64) -> u64, widths: &[u64]) 
     let fixed = promote(text);
     assert_ne!(fixed, text, "{}", advice(text, &format!("load {buffer}")));
     assert_eq!(promote(&fixed), fixed);
-    for (position, &width) in widths.iter().enumerate() {
+    // The optimizer carries out the same plan on the descriptor.
+    let mut document = open(text);
+    let kernel = document.kernels().remove(0);
+    let optimized =
+        warpsight_syntax::kir::print(&document.optimize(&kernel).kernel.kernel.descriptor);
+    let cases = widths.iter().enumerate().flat_map(|it| [(it, &fixed), (it, &optimized)]);
+    for ((position, &width), fixed) in cases {
         let parameters = if text.contains("param n") { vec![("n", width)] } else { Vec::new() };
-        let [before, after] =
-            [text, &fixed].map(|text| behaviour(text, length(width), &parameters));
+        let [before, after] = [text, fixed].map(|text| behaviour(text, length(width), &parameters));
         assert!(
             before.faults.is_empty() && !before.results.is_empty(),
             "{:?} at {width} in\n{text}",

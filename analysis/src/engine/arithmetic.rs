@@ -222,6 +222,9 @@ fn unary_float(op: UnaryOp, ty: Scalar, x: f64) -> u64 {
 }
 
 fn fused_multiply_add(ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
+    if ty.is_integer() {
+        return a.wrapping_mul(b).wrapping_add(c) & ty.mask();
+    }
     let [a, b, c] = [a, b, c].map(|bits| ty.decode_float(bits));
     // Going through `f64` would round twice.
     ty.encode_float(if ty == Scalar::F32 {

@@ -7,6 +7,8 @@ mod measures;
 mod passes;
 mod semantics;
 mod step;
+#[cfg(test)]
+mod tests;
 
 use std::time::Instant;
 

@@ -79,7 +79,7 @@ fn uses(descriptor: &KernelDescriptor, binding: BindingId) -> Vec<Use<'_>> {
 
 /// A layout that has been written out and found better.
 pub(crate) struct Relayout<M> {
-    #[expect(dead_code, reason = "for advice on formats that are not edited")]
+    #[cfg_attr(not(test), expect(dead_code, reason = "for advice on formats that are not edited"))]
     pub layout: Layout,
     pub relaid: M,
     /// Of this buffer alone, with its accesses in their old order.
@@ -114,7 +114,7 @@ pub(crate) fn offer(draft: &Draft<'_>, binding: BindingId) -> Offer {
 
 /// The best pad and the best swizzle for a shared buffer, in that order, from the descriptor alone.
 /// One that helps too little is left out, and the list is never empty.
-#[expect(dead_code, reason = "for advice on formats that are not edited")]
+#[cfg_attr(not(test), expect(dead_code, reason = "for advice on formats that are not edited"))]
 pub(crate) fn advise(
     launched: &KernelDescriptor,
     target: Target,
@@ -226,6 +226,34 @@ fn improves(after: &KernelAudit, before: &KernelAudit) -> bool {
             let changes =
                 figures(after).zip(figures(before)).map(|(new, old)| new.largest.cmp(&old.largest));
             changes.clone().all(|it| it.is_le()) && changes.clone().any(|it| it.is_lt())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsight_syntax::kir::SourceFile;
+
+    use super::*;
+
+    #[test]
+    fn advice_for_a_byte_buffer_keeps_wide_accesses_aligned() {
+        for (shape, names, by) in [("f32", "%a", 4), ("v4.f32", "%a, %b, %c, %d", 16)] {
+            let file = SourceFile::new(&format!(
+                "kernel k workgroup(32) {{
+                   shared tile: u8[4096]
+                   store.f32 tile[u64(local_id.x) * 4], 1.0
+                   {names} = load.{shape} tile[u64(local_id.x) * 128]
+                 }}"
+            ));
+            let descriptor = &file.kernels().next().unwrap().1.descriptor;
+            let advice = advise(descriptor, Target::default(), BindingId::new(0)).unwrap();
+            let [pad, swizzle] = &advice[..] else { panic!("{shape}: both kinds cure it") };
+            assert_eq!(pad.layout, Layout::Pad { every: 128, by });
+            assert!(matches!(swizzle.layout, Layout::Swizzle { mask, .. } if mask % by == 0));
+            for found in &advice {
+                assert!(found.audit.accesses.len() == 2 && found.audit.findings.is_empty());
+            }
         }
     }
 }

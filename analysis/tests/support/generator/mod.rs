@@ -5,6 +5,7 @@ mod accesses;
 mod data;
 mod expressions;
 mod random;
+mod redundant;
 mod statements;
 
 use warpsight_syntax::descriptor::Type;
@@ -13,6 +14,8 @@ use accesses::Buffer;
 #[allow(unused_imports)]
 pub(crate) use data::steered_by_data;
 use random::Random;
+#[allow(unused_imports)]
+pub(crate) use redundant::redundant;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Options {
