@@ -39,7 +39,7 @@ fn the_json_format_has_figures_and_a_witness() {
     let expected = json!({"version": 1, "files": [{
         "path": "-",
         "diagnostics": [{
-            "code": "bank-conflict", "severity": "warning",
+            "code": "bank-conflict", "severity": "warning", "copies": 1,
             "message": "2-way bank conflict: 2 wavefronts, ideal 1 (load from `tile`)",
             "line": 3, "column": 8, "end_line": 3, "end_column": 32,
             "notes": [
@@ -48,7 +48,7 @@ fn the_json_format_has_figures_and_a_witness() {
             ],
             "witness": {"group": [0, 0, 0], "warp": 0, "iterations": [], "lanes": [0, 1], "addresses": [0, 128]},
         }],
-        "kernels": [{"name": "k", "target": "sm_80", "accesses": [{
+        "kernels": [{"name": "k", "block": [2, 1, 1], "target": "sm_80", "accesses": [{
             "line": 3, "column": 8, "end_line": 3, "end_column": 32,
             "kind": "load", "space": "shared", "buffer": "tile", "bytes": 4, "certainty": "exact",
             "ways": 2, "wavefronts": 2, "sectors": null, "distinct_addresses": null,

@@ -6,12 +6,15 @@
 pub mod reference;
 
 mod audit;
+mod compiled;
 mod cost;
+mod dataflow;
 mod document;
 mod engine;
 mod fix;
 mod language;
 mod mask;
+mod merging;
 mod opportunities;
 mod optimizer;
 mod picture;
@@ -25,6 +28,7 @@ pub use audit::{
     AccessKind, AccessReport, Anchor, Certainty, Code, Figures, Finding, KernelAudit, Note,
     Severity, Totals, Unit, Witness, audit,
 };
+pub use compiled::{Compiled, SourceLocation};
 pub use cost::Cost;
 pub use document::Optimization;
 pub use document::{AuditedKernel, Description, Diagnostic, Document, Format, Hover, Label};
@@ -38,5 +42,5 @@ pub use optimizer::{
 };
 pub use picture::{Bank, Banks, Picture, Sector, Sectors};
 pub use review::{Category, Recommendation, Review, Score};
-pub use settings::{Defaults, Launch, Settings};
+pub use settings::{Defaults, Launch, Settings, parse_extents, spell_extents};
 pub use target::Target;

@@ -97,6 +97,24 @@ impl Settings {
     }
 }
 
+/// `32,8` as `[32, 8, 1]`. The error says what was expected.
+pub fn parse_extents(text: &str) -> Result<[u32; 3], String> {
+    let mut extents = [1; 3];
+    for (axis, part) in text.split(',').enumerate() {
+        match (extents.get_mut(axis), part.trim().parse()) {
+            (Some(extent), Ok(number @ 1..)) => *extent = number,
+            _ => return Err("expected one to three positive numbers, such as `32,8`".into()),
+        }
+    }
+    Ok(extents)
+}
+
+/// The reverse of [`parse_extents`].
+pub fn spell_extents(extents: [u32; 3]) -> String {
+    let axes = extents.iter().rposition(|&extent| extent > 1).unwrap_or(0) + 1;
+    extents[..axes].iter().map(u32::to_string).collect::<Vec<_>>().join(",")
+}
+
 /// The error says what the parameter takes.
 fn parse_value(parameter: &Parameter, text: &str) -> Result<u64, String> {
     let (ty, text) = (parameter.ty, text.replace('_', ""));

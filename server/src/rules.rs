@@ -28,6 +28,8 @@ pub(crate) const PAGES: &[Page] = pages![
     "tensor-core",
     "predication",
     "dependency-chain",
+    "assumed-block",
+    "not-modelled",
     "syntax",
     "unknown-name",
     "duplicate-name",
@@ -37,6 +39,7 @@ pub(crate) const PAGES: &[Page] = pages![
     "limit-exceeded",
     "invalid-descriptor",
     "lost-value",
+    "stale-ptx",
 ];
 
 pub(crate) fn page(code: &str) -> Option<&'static Page> {
@@ -75,7 +78,8 @@ mod tests {
             let page = page(code).unwrap_or_else(|| panic!("no page for {code}"));
             let severity: &str = code.parse::<Code>().unwrap().severity().into();
             assert!(page.markdown.contains(&format!("Default severity: {severity}.")), "{code}");
-            assert!(codes(page, "## Example").and(codes(page, "## Remedy")).is_some(), "{code}");
+            let has_examples = codes(page, "## Example").and(codes(page, "## Remedy")).is_some();
+            assert!(has_examples || page.summary().contains("PTX"), "{code}");
         }
     }
 

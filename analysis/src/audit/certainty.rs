@@ -9,7 +9,8 @@ use super::model::{self, Choice};
 use super::report::Grade;
 use super::tally::{self, Tally};
 use super::{
-    AccessReport, Anchor, Certainty, Context, Figures, Note, Subject, Unit, evidence, naming,
+    AccessReport, Anchor, Certainty, Context, Figures, Note, Subject, Totals, Unit, evidence,
+    naming,
 };
 use crate::cost::{Model, Rule};
 use crate::engine::scenario::{LAST_RESORT, NOMINAL, Pin, Scenario, UNLIKE};
@@ -45,13 +46,18 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
         op: subject.op,
         kind: subject.access_kind(),
         binding: subject.access.binding,
-        bytes: subject.access.bytes(),
+        bytes: subject.bytes(),
+        merged_into: subject.merged_into(),
         certainty,
         figures,
         // Two loads of one buffer would say the same twice.
         notes: notes.chunk_by(|a, b| a.text == b.text).map(|alike| alike[0].clone()).collect(),
     };
+    let premise = context.premise.clone();
     let (model, mut notes) = match model::choose(subject, context.target) {
+        _ if subject.sites.is_empty() && premise.is_some() => {
+            return report(Certainty::Assumed, None, Vec::from_iter(premise));
+        }
         _ if subject.sites.is_empty() => return report(Certainty::Unreachable, None, Vec::new()),
         Choice::Counted(model, assumptions) => (model, assumptions),
         Choice::Uncounted => return report(Certainty::Exact, None, Vec::new()),
@@ -63,7 +69,7 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
         Verdict::Unknown(reasons) => return report(Certainty::Unknown, None, reasons),
         Verdict::Counted { tally, grade, assumptions } => {
             notes.retain(|_| tally.is_reached());
-            notes.extend(assumptions);
+            notes.extend(premise.into_iter().chain(assumptions));
             (tally, grade)
         }
     };
@@ -76,8 +82,8 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
     }
     if !tally.is_complete() {
         let advice = match descriptor.dispatch.grid {
-            None => "; declare a `grid`, or pass `--grid`, to narrow them",
-            Some(_) => "",
+            None => format!("; {}, or pass `--grid`, to narrow them", naming::DECLARE_GRID),
+            Some(_) => String::new(),
         };
         let text = format!(
             "rests on a sample: there are too many groups and iterations to try them all{advice}"
@@ -100,6 +106,8 @@ fn figures(
     grade: Grade,
 ) -> Option<Figures> {
     let worst = tally.worst.as_ref()?;
+    let totals =
+        tally.totals.map(|it| if subject.merged_into().is_some() { Totals::default() } else { it });
     Some(Figures {
         unit: match model.rule {
             Rule::Banks { .. } => Unit::Wavefront,
@@ -119,8 +127,8 @@ fn figures(
             && subject.is_read()
             && worst.grade == Grade::Clean
             && model.shares_a_word(&worst.request),
-        totals: tally.totals.filter(|_| !tally.totals_are_assumed),
-        estimate: tally.totals,
+        totals: totals.filter(|_| !tally.totals_are_assumed),
+        estimate: totals,
         model: *model,
         grade,
         evidence: evidence::describe(model, &worst.request, worst.cost),

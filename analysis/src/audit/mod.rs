@@ -11,12 +11,15 @@ mod shifts;
 mod swapped_axes;
 mod tally;
 
-use warpsight_syntax::descriptor::{Access, Binding, BindingId, KernelDescriptor, OpId, OpKind};
+use warpsight_syntax::descriptor::{
+    Access, BinaryOp, Binding, BindingId, KernelDescriptor, OpId, OpKind,
+};
 
 use crate::Target;
 use crate::engine::search::Budget;
 use crate::engine::term::Terms;
 use crate::engine::trace::{Site, Trace};
+use crate::merging::{self, Merge};
 pub(crate) use evidence::request;
 pub(crate) use observation::{observe, spell_number};
 pub use report::{
@@ -31,6 +34,8 @@ struct Context<'a> {
     target: Target,
     terms: Terms,
     budget: Budget,
+    /// What every figure assumes.
+    premise: Option<Note>,
 }
 
 /// One access of an op, with the sites that reach it.
@@ -42,6 +47,8 @@ struct Subject<'a> {
     access: &'a Access,
     binding: &'a Binding,
     sites: &'a [Site],
+    /// The wide access that it is costed as.
+    merge: Option<Merge>,
 }
 
 pub fn audit(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
@@ -50,16 +57,42 @@ pub fn audit(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
     audit
 }
 
+/// An audit in which every figure rests on `premise`.
+pub(crate) fn audit_assuming(
+    descriptor: &KernelDescriptor,
+    target: Target,
+    premise: Note,
+) -> KernelAudit {
+    run(descriptor, target, None, Some(premise))
+}
+
 /// With a binding for `only`, leaves out the barriers and the accesses to other buffers.
 pub(crate) fn audit_only(
     descriptor: &KernelDescriptor,
     target: Target,
     only: Option<BindingId>,
 ) -> KernelAudit {
+    run(descriptor, target, only, None)
+}
+
+fn run(
+    descriptor: &KernelDescriptor,
+    target: Target,
+    only: Option<BindingId>,
+    premise: Option<Note>,
+) -> KernelAudit {
     let Trace { terms, sites } = Trace::new(descriptor, target.warp_size);
-    let mut context = Context { descriptor, target, terms, budget: Budget::default() };
-    let mut audit =
-        KernelAudit { target, accesses: Vec::new(), findings: Vec::new(), savings: Vec::new() };
+    let mut context = Context { descriptor, target, terms, budget: Budget::default(), premise };
+    let mut audit = KernelAudit {
+        target,
+        workgroup: descriptor.dispatch.workgroup,
+        accesses: Vec::new(),
+        findings: Vec::new(),
+        savings: Vec::new(),
+        advice: Vec::new(),
+    };
+    let merges =
+        (descriptor.merges_shared && target.is_nvidia()).then(|| merging::find(descriptor));
     let mut barriers = Vec::new();
     let is_wanted = |binding| only.is_none_or(|only| only == binding);
     for op in descriptor.walk(KernelDescriptor::ENTRY) {
@@ -80,7 +113,10 @@ pub(crate) fn audit_only(
             kind.accesses().into_iter().enumerate().filter(|it| is_wanted(it.1.binding))
         {
             let binding = &descriptor.bindings[access.binding];
-            let subject = Subject { op, kind, position, access, binding, sites: sites() };
+            let merge = merges.as_ref().and_then(|merges| merges.get(&op)).copied();
+            let widened = merge.map(|it| widened_sites(&mut context.terms, sites(), it, binding));
+            let sites = widened.as_deref().unwrap_or(sites());
+            let subject = Subject { op, kind, position, access, binding, sites, merge };
             let report = certainty::judge(&mut context, &subject);
             audit.findings.extend(rules::check_access(&mut context, &subject, &report));
             audit.accesses.push(report);
@@ -88,6 +124,16 @@ pub(crate) fn audit_only(
     }
     audit.findings.extend(rules::check_kernel(&mut context, &barriers));
     audit
+}
+
+/// The sites with the wide access's address. Their indices stay, since faults are the op's own.
+fn widened_sites(terms: &mut Terms, sites: &[Site], merge: Merge, binding: &Binding) -> Vec<Site> {
+    let elements = merge.offset / binding.element.bytes().unwrap_or(1);
+    let mut sites = sites.to_vec();
+    for place in sites.iter_mut().flat_map(|site| &mut site.places) {
+        place.address = terms.with_number(BinaryOp::Subtract, place.address, elements.into());
+    }
+    sites
 }
 
 fn bulk_copy(op: OpId, binding: BindingId, is_reached: bool) -> AccessReport {
@@ -99,6 +145,7 @@ fn bulk_copy(op: OpId, binding: BindingId, is_reached: bool) -> AccessReport {
         bytes: None,
         certainty: if is_reached { Certainty::Unknown } else { Certainty::Unreachable },
         figures: None,
+        merged_into: None,
         notes: is_reached.then_some(reason).into_iter().collect(),
     }
 }
@@ -111,6 +158,15 @@ impl Subject<'_> {
             OpKind::AsyncCopy { .. } => AccessKind::Copy,
             _ => AccessKind::Store,
         }
+    }
+
+    /// Moved by each lane of the instruction that is costed.
+    fn bytes(&self) -> Option<u32> {
+        self.merge.map(|merge| merge.bytes).or(self.access.bytes())
+    }
+
+    fn merged_into(&self) -> Option<OpId> {
+        self.merge.map(|merge| merge.first).filter(|&first| first != self.op)
     }
 
     fn is_read(&self) -> bool {

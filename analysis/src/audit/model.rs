@@ -19,7 +19,7 @@ pub(super) enum Choice {
 pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
     let impossible = |reason: String| Choice::Impossible(Note::new(reason, None));
     let is_matrix = matches!(subject.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. });
-    let bytes = match (subject.access.bytes(), subject.binding.element.bytes()) {
+    let bytes = match (subject.bytes(), subject.binding.element.bytes()) {
         _ if subject.binding.space == Space::Scratch => return Choice::Uncounted,
         _ if is_matrix && !target.is_nvidia() => {
             return impossible(format!("{} has no `ldmatrix` or `stmatrix`", target.name()));
@@ -35,6 +35,13 @@ pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
     let mut assumptions: Vec<String> = Vec::new();
     if subject.access_kind() == AccessKind::Copy {
         assumptions.push("an asynchronous copy costs what a load and a store would".into());
+    }
+    if let Some(merge) = subject.merge {
+        let kind: &str = subject.access_kind().into();
+        assumptions.push(format!(
+            "ptxas merges {} neighbouring {kind}s into one of {bytes} bytes",
+            merge.ops
+        ));
     }
     if !bytes.is_power_of_two() {
         assumptions.push(format!("one instruction moves all {bytes} bytes"));

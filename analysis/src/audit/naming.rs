@@ -6,6 +6,17 @@ use super::{Anchor, Note};
 use crate::engine::term::{Origin, Symbol, Undeclared};
 use crate::wording::code;
 
+const DECLARE_VALUE: &str = "declare it with `= VALUE` or in";
+pub(super) const DECLARE_GRID: &str = "declare a `grid`";
+
+impl Note {
+    /// For a kernel whose text the user does not write.
+    pub(crate) fn reword_for_settings(&mut self) {
+        let text = self.text.replace(DECLARE_VALUE, "state it in");
+        self.text = text.replace(DECLARE_GRID, "state a `grid` in `warpsight.toml`");
+    }
+}
+
 /// Names the data that `op` produces.
 pub(super) fn data(descriptor: &KernelDescriptor, op: OpId) -> String {
     let kind = &descriptor.ops[op].kind;
@@ -50,7 +61,7 @@ fn note(
             let flag = code(&format!("--param {name}=VALUE"));
             (
                 code(name),
-                format!("; declare it with `= VALUE` or in `warpsight.toml`, or pass {flag}"),
+                format!("; {DECLARE_VALUE} `warpsight.toml`, or pass {flag}"),
                 Anchor::Parameter(id),
             )
         }
@@ -60,7 +71,7 @@ fn note(
         }
         Origin::Undeclared(Undeclared::GroupCount(axis)) => (
             format!("`group_count.{axis}`"),
-            "; declare a `grid`, or pass `--grid`".into(),
+            format!("; {DECLARE_GRID}, or pass `--grid`"),
             Anchor::Kernel,
         ),
         Origin::Base(id) => {

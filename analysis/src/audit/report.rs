@@ -11,11 +11,15 @@ use crate::{Cost, Target};
 #[non_exhaustive]
 pub struct KernelAudit {
     pub target: Target,
+    /// The threads of a group, as it was audited.
+    pub workgroup: [u32; 3],
     /// In program order.
     pub accesses: Vec<AccessReport>,
     pub findings: Vec<Finding>,
     /// For each buffer with a `shared-promotion`, its sectors in one group before and after.
     pub(crate) savings: Vec<(BindingId, [f64; 2])>,
+    /// For compiled code, the layout that would help each buffer with a conflict.
+    pub(crate) advice: Vec<(BindingId, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -28,6 +32,9 @@ pub struct AccessReport {
     pub bytes: Option<u32>,
     pub certainty: Certainty,
     pub figures: Option<Figures>,
+    /// The earlier op that a compiler makes one wide access with. The figures are that access's,
+    /// and its findings and totals are reported on that op alone.
+    pub merged_into: Option<OpId>,
     /// What the figures assume, or why there are none.
     pub notes: Vec<Note>,
 }
@@ -168,6 +175,8 @@ pub enum Code {
     TensorCore,
     Predication,
     DependencyChain,
+    AssumedBlock,
+    NotModelled,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -180,6 +189,14 @@ pub enum Severity {
 }
 
 impl Code {
+    /// It is worked out for one shape of block, and not tried on others.
+    pub(crate) fn depends_on_block(self) -> bool {
+        matches!(
+            self,
+            Self::SharedPromotion | Self::MatrixLoad | Self::TensorCore | Self::Predication
+        )
+    }
+
     /// It is about correctness, and not about cost.
     pub(crate) fn is_fault(self) -> bool {
         use Code::*;
@@ -191,7 +208,8 @@ impl Code {
     pub fn severity(self) -> Severity {
         match self {
             Self::MisalignedAccess => Severity::Hint,
-            Self::SharedPromotion => Severity::Info,
+            Self::SharedPromotion | Self::AssumedBlock => Severity::Info,
+            Self::NotModelled => Severity::Hint,
             _ if self.is_opportunity() => Severity::Hint,
             _ => Severity::Warning,
         }
@@ -285,6 +303,11 @@ impl Figures {
             request.addresses[usize::from(lane)] = address;
         }
         request
+    }
+
+    /// Keeps the figures, but no longer blames the access for them.
+    pub(crate) fn excuse(&mut self) {
+        self.grade = Grade::Clean;
     }
 
     pub(crate) fn is_wasteful(&self) -> bool {

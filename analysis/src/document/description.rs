@@ -26,6 +26,18 @@ impl Document {
     pub fn describe(&mut self, offset: usize) -> Option<Description> {
         let (span, subject) = match &self.source {
             Source::Kir(file) => file.subject(offset)?,
+            Source::Ptx(assembly) => {
+                let definition = assembly.module.definition(offset)?;
+                let kernels = assembly.kernels.iter().map(|(kernel, _)| &kernel.source_map);
+                let own = kernels.into_iter().find(|it| it.kernel.range().contains(&offset))?;
+                let mut bindings = own.bindings.iter_enumerated();
+                let buffer = bindings.find(|(_, it)| it.declaration.contains(definition));
+                let subject = buffer.map(|(id, _)| Subject::Buffer(id));
+                (
+                    Span::new(offset, offset),
+                    subject.or((own.name == definition).then_some(Subject::Kernel))?,
+                )
+            }
             Source::Vyre { kernel, .. } => {
                 let bindings = kernel.as_ref()?.source_map.bindings.iter_enumerated();
                 let mut buffers = bindings.map(|(id, it)| (it.declaration, Subject::Buffer(id)));

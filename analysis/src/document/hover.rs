@@ -35,6 +35,12 @@ impl Document {
                 it.anchor == Anchor::Op(access.op) && it.binding == Some(access.binding)
             };
             let wanted = kernel.audit.findings.iter().filter(own).find_map(remedy);
+            let advice =
+                kernel.audit.advice.iter().filter(|it| it.0 == access.binding && wanted.is_some());
+            details.extend(advice.map(|(_, advice)| advice.clone()));
+            let source = kernel.compiled().and_then(|it| it.source_of(access.op));
+            details.extend(source.map(|it| format!("compiled from {}", code(&it.to_string()))));
+            let wanted = wanted.filter(|_| kernel.compiled().is_none());
             details.extend(wanted.map(|wanted| match self.offer(&kernel, wanted) {
                 Ok(fixes) => format!("quick fix: {}", fixes[0].title),
                 Err(reason) if wanted.0 == FixKind::Promotion => {

@@ -1,7 +1,9 @@
 //! A source text that follows edits, and keeps the audit of every kernel that they leave alone.
 
 mod actions;
+mod assembly;
 mod buffer;
+mod copies;
 mod description;
 mod diagnostic;
 mod hover;
@@ -15,9 +17,10 @@ use rustc_hash::FxHashMap;
 use strum::VariantNames;
 use warpsight_syntax::descriptor::ParameterId;
 use warpsight_syntax::kir::{Allowance, SourceFile};
-use warpsight_syntax::{Kernel, Problem, ProblemCode, Span, TextEdit, vyre};
+use warpsight_syntax::{Kernel, Problem, ProblemCode, Span, TextEdit, ptx, vyre};
 
 use crate::audit::{Anchor, Code, Finding, KernelAudit, Severity, audit};
+use crate::compiled::{self, Assembly, Compiled};
 use crate::fix::promote::Plans;
 use crate::fix::{Draft, FixKind, Offer};
 use crate::wording::code;
@@ -33,6 +36,8 @@ pub use optimization::Optimization;
 pub enum Format {
     Kir,
     VyreJson,
+    /// See also [`Document::from_ptx`].
+    Ptx,
 }
 
 pub struct Document {
@@ -47,6 +52,7 @@ pub struct Document {
 enum Source {
     Kir(SourceFile),
     Vyre { text: String, kernel: Option<Arc<Kernel>>, problems: Vec<Problem> },
+    Ptx(Box<Assembly>),
 }
 
 struct Entry {
@@ -64,6 +70,7 @@ pub struct AuditedKernel {
     pub kernel: Arc<Kernel>,
     /// The same `Arc` for as long as edits leave the kernel alone.
     pub audit: Arc<KernelAudit>,
+    compiled: Option<Arc<Compiled>>,
 }
 
 impl Source {
@@ -76,7 +83,15 @@ impl Source {
         match self {
             Self::Kir(file) => Box::new(file.kernels()),
             Self::Vyre { kernel, .. } => Box::new(kernel.iter().map(|kernel| (0, kernel))),
+            Self::Ptx(assembly) => Box::new(assembly.kernels.iter().map(|(kernel, _)| (0, kernel))),
         }
+    }
+
+    fn compiled(&self, kernel: &Kernel) -> Option<&Arc<Compiled>> {
+        let Self::Ptx(assembly) = self else { return None };
+        let place = |kernel: &Kernel| kernel.source_map.kernel;
+        let position = assembly.kernels.binary_search_by_key(&place(kernel), |(it, _)| place(it));
+        Some(&assembly.kernels[position.ok()?].1)
     }
 
     /// The text of a span that does not leave its kernel.
@@ -84,6 +99,7 @@ impl Source {
         match self {
             Self::Kir(file) => file.text()[span.range()].to_owned(),
             Self::Vyre { text, .. } => text[span.range()].to_owned(),
+            Self::Ptx(assembly) => assembly.text[span.range()].to_owned(),
         }
     }
 
@@ -92,8 +108,11 @@ impl Source {
     }
 
     fn target(&self) -> Option<(Result<Target, String>, Span)> {
-        let Self::Kir(file) = self else { return None };
-        file.target().map(|(name, span)| (Target::named(name), span))
+        match self {
+            Self::Kir(file) => file.target().map(|(name, span)| (Target::named(name), span)),
+            Self::Ptx(assembly) => assembly.target().map(|(target, span)| (Ok(target), span)),
+            Self::Vyre { .. } => None,
+        }
     }
 }
 
@@ -106,7 +125,12 @@ impl Document {
         let source = match format {
             Format::Kir => Source::Kir(SourceFile::new(text)),
             Format::VyreJson => Source::vyre(text.to_owned()),
+            Format::Ptx => return Self::from_ptx(text, settings, |_| None),
         };
+        Self::with_source(source, settings)
+    }
+
+    fn with_source(source: Source, settings: Settings) -> Self {
         let mut document =
             Self { source, settings, target: Target::default(), audits: FxHashMap::default() };
         document.forget_outdated();
@@ -121,13 +145,24 @@ impl Document {
                 text.replace_range(edit.span.range(), &edit.text);
                 self.source = Source::vyre(std::mem::take(text));
             }
+            Source::Ptx(assembly) => {
+                let (mut text, mut sources) =
+                    (std::mem::take(&mut assembly.text), assembly.source_texts());
+                text.replace_range(edit.span.range(), &edit.text);
+                **assembly = Assembly::new(text, &self.settings, &mut |path| sources.remove(path));
+            }
         }
         self.forget_outdated();
     }
 
-    /// `None` for a vyre descriptor.
+    /// `None` unless it is `.kir`.
     pub(crate) fn source_file(&self) -> Option<&SourceFile> {
         if let Source::Kir(file) = &self.source { Some(file) } else { None }
+    }
+
+    /// `None` unless it is PTX.
+    pub(crate) fn module(&self) -> Option<&ptx::Module> {
+        if let Source::Ptx(assembly) = &self.source { Some(&assembly.module) } else { None }
     }
 
     fn forget_outdated(&mut self) {
@@ -159,7 +194,14 @@ impl Document {
                 }
                 self.audits.insert(
                     key(kernel),
-                    Entry::new(&self.source, origin, kernel, &self.settings, self.target),
+                    Entry::new(
+                        &self.source,
+                        origin,
+                        kernel,
+                        self.source.compiled(kernel).map(Arc::as_ref),
+                        &self.settings,
+                        self.target,
+                    ),
                 );
             }
         }
@@ -177,9 +219,17 @@ impl Document {
             .filter(|(origin, it)| it.source_map.kernel.shifted(*origin).touches(span));
         let audited = touching.map(|(origin, kernel)| {
             let entry = self.audits.entry(key(kernel)).or_insert_with(|| {
-                Entry::new(&self.source, origin, kernel, &self.settings, self.target)
+                Entry::new(
+                    &self.source,
+                    origin,
+                    kernel,
+                    self.source.compiled(kernel).map(Arc::as_ref),
+                    &self.settings,
+                    self.target,
+                )
             });
-            AuditedKernel { origin, kernel: kernel.clone(), audit: entry.audit.clone() }
+            let compiled = self.source.compiled(kernel).cloned();
+            AuditedKernel { origin, kernel: kernel.clone(), audit: entry.audit.clone(), compiled }
         });
         audited.collect()
     }
@@ -196,6 +246,7 @@ impl Document {
         let problems = match &self.source {
             Source::Kir(file) => file.problems(),
             Source::Vyre { problems, .. } => problems.clone(),
+            Source::Ptx(assembly) => assembly.problems.clone(),
         };
         let mut diagnostics: Vec<_> = problems.into_iter().map(Diagnostic::from).collect();
         if let Some((Err(message), span)) = self.source.target() {
@@ -221,11 +272,10 @@ impl Document {
                         .into(),
                 );
             }
-            diagnostics.extend(
-                kernel
-                    .unsilenced(&allowances)
-                    .map(|it| Diagnostic::of_finding(&kernel, it, &self.settings)),
-            );
+            let causes = copies::gather(&kernel, kernel.unsilenced(&allowances));
+            diagnostics.extend(causes.iter().map(|it| it.diagnostic(&kernel, &self.settings)));
+            diagnostics
+                .extend(kernel.compiled().into_iter().flat_map(|it| self.remarks(&kernel, it)));
         }
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
         diagnostics
@@ -237,16 +287,24 @@ impl Entry {
         source: &Source,
         origin: usize,
         kernel: &Arc<Kernel>,
+        compiled: Option<&Compiled>,
         settings: &Settings,
         target: Target,
     ) -> Self {
         let (launched, refused_parameters) = settings.launch(&kernel.descriptor);
-        let mut audit = audit(&launched, target);
+        let guessed = compiled.filter(|it| !it.plausible_blocks.is_empty());
+        let mut audit = match guessed {
+            Some(compiled) => compiled::audit_under_guess(&launched, compiled, settings, target),
+            None => audit(&launched, target),
+        };
+        if let Some(compiled) = compiled {
+            compiled::advise(&launched, compiled, &mut audit);
+        }
         let draft = match source {
             // An optimised kernel is not what the text says.
             _ if kernel.source_map.statements.is_empty() => None,
             Source::Kir(file) => Some(Draft::new(file, origin, kernel, settings, target)),
-            Source::Vyre { .. } => None,
+            Source::Vyre { .. } | Source::Ptx(_) => None,
         };
         let plans = Plans::new(&launched, &audit, settings.budget(target), draft.as_ref());
         audit.findings.extend(plans.findings(&launched));
@@ -255,7 +313,8 @@ impl Entry {
             let is_on = |code| settings.severity(code).is_some();
             audit.findings.extend(opportunities::find(&launched, &audit, is_on));
         }
-        audit.findings.retain(|finding| settings.severity(finding.code).is_some());
+        let holds = |code: Code| guessed.is_none() || !code.depends_on_block();
+        audit.findings.retain(|it| settings.severity(it.code).is_some() && holds(it.code));
         Self {
             _kernel: kernel.clone(),
             audit: Arc::new(audit),
@@ -267,6 +326,11 @@ impl Entry {
 }
 
 impl AuditedKernel {
+    /// `None` unless it was read from PTX.
+    pub fn compiled(&self) -> Option<&Compiled> {
+        self.compiled.as_deref()
+    }
+
     /// Where the whole kernel is in the document.
     pub fn extent(&self) -> Span {
         self.kernel.source_map.kernel.shifted(self.origin)
@@ -284,6 +348,10 @@ impl AuditedKernel {
 
     /// Whether a comment allows `code`, on the anchor's line or on the kernel's first.
     fn is_allowed(&self, allowances: &[Allowance], code: Code, anchor: Anchor) -> bool {
+        if let Some(compiled) = self.compiled() {
+            return compiled
+                .allows(code, compiled.provenance(anchor).map(|it| it.location).as_ref());
+        }
         // The comment above a kernel points at its origin.
         let header = Span::new(self.origin, self.origin + self.kernel.source_map.kernel.start);
         let (code, place): (&str, _) = (code.into(), self.span(anchor));

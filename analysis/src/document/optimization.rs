@@ -41,14 +41,21 @@ impl Document {
             Terms { has_errors: *has_errors, shared_budget: self.settings.budget(self.target) };
         let optimizer::Run { program, steps, before, after, is_fixpoint } =
             optimizer::optimize(program, terms);
+        let compiled = kernel.compiled().map(|it| Arc::new(it.rewritten(program.origins.clone())));
         let optimized = Arc::new(Kernel {
             source_map: program.source_map(source_map),
             descriptor: program.descriptor,
             has_errors: *has_errors,
         });
-        let Entry { audit, .. } =
-            Entry::new(&self.source, kernel.origin, &optimized, &self.settings, self.target);
-        let kernel = AuditedKernel { kernel: optimized, audit, ..kernel.clone() };
+        let Entry { audit, .. } = Entry::new(
+            &self.source,
+            kernel.origin,
+            &optimized,
+            compiled.as_deref(),
+            &self.settings,
+            self.target,
+        );
+        let kernel = AuditedKernel { kernel: optimized, audit, compiled, ..kernel.clone() };
         Optimization { kernel, steps, before, after, is_fixpoint }
     }
 }

@@ -1,10 +1,9 @@
 //! Gathers a kernel's review from its audit, its fixes and its opportunities.
 
-use rustc_hash::FxHashMap;
 use warpsight_syntax::kir::Allowance;
 
 use super::actions::remedy;
-use super::{AuditedKernel, Diagnostic, Document, key};
+use super::{AuditedKernel, Diagnostic, Document, copies, key};
 use crate::audit::{Anchor, Code, Figures, Finding, Unit};
 use crate::cost::{Model, Rule};
 use crate::review::{Recommendation, Review, Score};
@@ -14,31 +13,27 @@ impl Document {
     /// `kernel` is one of this document's, or one that [`Self::optimize`] made of it.
     pub fn review(&mut self, kernel: &AuditedKernel) -> Review {
         let allowances = self.source.allowances();
-        let figures: FxHashMap<_, _> = (kernel.audit.accesses.iter())
-            .filter_map(|it| Some(((it.op, it.binding), it.figures.as_ref()?)))
-            .collect();
         let (mut recommendations, mut faults) = (Vec::new(), Vec::new());
-        for finding in kernel.unsilenced(&allowances).filter(|it| !it.code.is_opportunity()) {
-            let diagnostic = Diagnostic::of_finding(kernel, finding, &self.settings);
-            let figures = match (finding.anchor, finding.binding) {
-                (Anchor::Op(op), Some(binding)) => figures.get(&(op, binding)).copied(),
-                _ => None,
-            };
+        let findings = kernel.unsilenced(&allowances).filter(|it| !it.code.is_opportunity());
+        for copies in copies::gather(kernel, findings) {
+            let diagnostic = copies.diagnostic(kernel, &self.settings);
+            let finding = copies.findings[0].0;
+            let figures: Vec<&Figures> = copies.findings.iter().filter_map(|it| it.1).collect();
             let mut savings =
                 kernel.audit.savings.iter().filter(|_| finding.code == Code::SharedPromotion);
             let saving = savings.find(|it| Some(it.0) == finding.binding).map(|it| it.1);
-            match (saving, figures.filter(|it| it.code() == Some(finding.code))) {
-                (Some(sectors), _) => {
-                    let advice = self.advice(kernel, finding, None);
-                    recommendations.push(Recommendation::of_promotion(diagnostic, advice, sectors));
-                }
-                (None, Some(figures)) if is_trifle(figures) => {}
-                (None, Some(figures)) => {
-                    let advice = self.advice(kernel, finding, Some(figures));
-                    recommendations.push(Recommendation::of_access(diagnostic, advice, figures));
-                }
-                (None, None) => faults.push(diagnostic),
+            if saving.is_none() && figures.is_empty() {
+                faults.push(diagnostic);
+                continue;
             }
+            if figures.first().is_some_and(|worst| is_trifle(worst)) {
+                continue;
+            }
+            let advice = self.advice(kernel, finding, figures.first().copied());
+            recommendations.push(match saving {
+                Some(sectors) => Recommendation::of_promotion(diagnostic, advice, sectors),
+                None => Recommendation::of_access(diagnostic, advice, &figures),
+            });
         }
         recommendations.sort_by(Recommendation::ranking);
         let opportunities = self.opportunities(kernel, &allowances);
@@ -59,13 +54,19 @@ impl Document {
 
     /// Those that are off by default are here too, unless they were turned off by name.
     fn opportunities(&self, kernel: &AuditedKernel, allowances: &[Allowance]) -> Vec<Diagnostic> {
-        let is_wanted = |code| {
-            self.settings.severities.iter().rfind(|it| it.0 == code).is_none_or(|it| it.1.is_some())
+        let is_guessed = kernel.compiled().is_some_and(|it| !it.plausible_blocks.is_empty());
+        let is_wanted = |code: Code| {
+            let setting = self.settings.severities.iter().rfind(|it| it.0 == code);
+            let is_sure = !(kernel.kernel.has_errors || is_guessed && code.depends_on_block());
+            is_sure && setting.is_none_or(|it| it.1.is_some())
         };
         let (launched, _) = self.settings.launch(&kernel.kernel.descriptor);
         let mut found = crate::opportunities::find(&launched, &kernel.audit, is_wanted);
         found.retain(|it| !kernel.is_allowed(allowances, it.code, it.anchor));
-        found.iter().map(|it| Diagnostic::of_finding(kernel, it, &self.settings)).collect()
+        copies::gather(kernel, found.iter())
+            .iter()
+            .map(|it| it.diagnostic(kernel, &self.settings))
+            .collect()
     }
 
     /// The title of a fix that has been tried, or else the usual remedy.
@@ -75,6 +76,10 @@ impl Document {
         finding: &Finding,
         figures: Option<&Figures>,
     ) -> String {
+        let mut layouts = kernel.audit.advice.iter().filter(|_| finding.code == Code::BankConflict);
+        if let Some((_, advice)) = layouts.find(|it| Some(it.0) == finding.binding) {
+            return advice.clone();
+        }
         let is_own = self.audits.contains_key(&key(&kernel.kernel));
         let offer = remedy(finding).filter(|_| is_own).map(|it| self.offer(kernel, it));
         if let Some(Ok(fixes)) = offer {

@@ -17,7 +17,10 @@ pub struct Reference {
 impl Document {
     /// The span of the name at `offset` where it is declared.
     pub fn definition(&self, offset: usize) -> Option<Span> {
-        Some(Named::at(self.source_file()?, offset)?.declaration().name_span)
+        match self.module() {
+            Some(module) => module.definition(offset),
+            None => Some(Named::at(self.source_file()?, offset)?.declaration().name_span),
+        }
     }
 
     /// Every mention of what the name at `offset` stands for, with its definition, in order.

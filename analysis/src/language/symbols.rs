@@ -1,7 +1,7 @@
 //! The outline of a document.
 
-use warpsight_syntax::Span;
 use warpsight_syntax::kir::survey::{Declaration, NameKind};
+use warpsight_syntax::{Span, ptx};
 
 use super::WHOLE_FILE;
 use crate::Document;
@@ -24,7 +24,9 @@ impl Document {
     /// The constants and kernels in order, each kernel with its constants, parameters, buffers and
     /// variables.
     pub fn symbols(&self) -> Vec<Symbol> {
-        let Some(file) = self.source_file() else { return Vec::new() };
+        let Some(file) = self.source_file() else {
+            return self.module().map(outline).unwrap_or_default();
+        };
         let mut declarations = file.survey(WHOLE_FILE).declarations;
         declarations.retain(|it| !matches!(it.kind, NameKind::Value | NameKind::Label));
         declarations.sort_by_key(|declaration| declaration.name_span);
@@ -47,4 +49,23 @@ impl Symbol {
         let name = if name.is_empty() { format!("unnamed {kind}") } else { kind.spell(&name) };
         Self { name, kind, detail, span, name_span, children: Vec::new() }
     }
+}
+
+/// Functions, each with the shared arrays that it declares, and the module's own arrays.
+fn outline(module: &ptx::Module) -> Vec<Symbol> {
+    let mut symbols: Vec<Symbol> = Vec::new();
+    for ptx::Symbol { kind, name, name_span, span, .. } in module.outline() {
+        let (kind, detail) = match kind {
+            ptx::SymbolKind::Entry => (NameKind::Kernel, ".entry"),
+            ptx::SymbolKind::Function => (NameKind::Kernel, ".func"),
+            _ => (NameKind::Buffer, ".shared"),
+        };
+        let symbol =
+            Symbol { name, kind, detail: detail.into(), span, name_span, children: Vec::new() };
+        match symbols.last_mut().filter(|function| function.span.contains(span)) {
+            Some(function) => function.children.push(symbol),
+            None => symbols.push(symbol),
+        }
+    }
+    symbols
 }

@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{Access, OpId, OpKind, Space, Type};
 
 use super::probes::Probes;
-use super::residues::{Residues, declared_multiples};
-use super::sums::{Sum, Sums};
 use super::windows::{Direction, windows};
 use super::{Context, hint};
 use crate::audit::{Anchor, Code, Finding, Note};
+use crate::dataflow::residues::{Residues, declared_multiples};
+use crate::dataflow::sums::{Sum, Sums};
 use crate::engine::lanes::Motion;
 use crate::engine::scenario::Scenario;
 use crate::engine::search::{Coverage, Verdict};

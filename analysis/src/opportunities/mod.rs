@@ -5,12 +5,9 @@
 
 mod async_copy;
 mod dependency_chain;
-mod flow;
 mod matrix_load;
 mod predication;
 mod probes;
-mod residues;
-mod sums;
 mod tensor_core;
 mod vector_fusion;
 mod windows;
@@ -20,8 +17,8 @@ use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, Mystery, OpId, O
 
 use crate::Target;
 use crate::audit::{Anchor, Certainty, Code, Finding, KernelAudit, Note};
+use crate::dataflow::flow::Flow;
 use crate::target::Features;
-use flow::Flow;
 pub(crate) use vector_fusion::Run;
 use windows::Direction;
 
@@ -100,6 +97,14 @@ impl<'a> Context<'a> {
             {
                 sound.remove(&op);
             }
+        }
+        // What the assembler merges needs no hint.
+        for access in &audit.accesses {
+            access
+                .merged_into
+                .into_iter()
+                .flat_map(|first| [first, access.op])
+                .for_each(|op| _ = sound.remove(&op));
         }
         Self { descriptor, audit, target: audit.target, flow: Flow::new(descriptor), sound }
     }

@@ -4,11 +4,11 @@
 use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{Access, BindingId, OpId, ParameterId, Scalar, Space};
 
-use super::residues::{Multiples, Residues, declared_multiples};
-use super::sums::{Base, Sums};
 use super::windows::{Direction, Window, windows};
 use super::{Context, hint};
 use crate::audit::{Anchor, Code, Finding, Note};
+use crate::dataflow::residues::{Multiples, Residues, declared_multiples};
+use crate::dataflow::sums::{Base, Sums};
 use crate::wording::code;
 
 const MAX_VECTOR_BYTES: u32 = 16;

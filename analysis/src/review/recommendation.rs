@@ -40,7 +40,9 @@ fn priority_by_speedup(speedup: f64) -> u8 {
 }
 
 impl Recommendation {
-    pub(crate) fn of_access(finding: Diagnostic, advice: String, figures: &Figures) -> Self {
+    /// `copies` has the figures of each copy of the access, the worst first.
+    pub(crate) fn of_access(finding: Diagnostic, advice: String, copies: &[&Figures]) -> Self {
+        let figures = copies[0];
         let access_speedup = 1.0 / figures.worst.efficiency();
         let (category, priority) = match figures.conflict_class() {
             Some("critical") => (Category::BankConflict, 0),
@@ -48,16 +50,9 @@ impl Recommendation {
             Some(_) => (Category::BankConflict, 2),
             None => (Category::Coalescing, priority_by_speedup(access_speedup)),
         };
-        let excess = figures.totals.map(|totals| totals.actual - totals.ideal);
-        Self {
-            category,
-            finding,
-            advice,
-            access_speedup,
-            priority,
-            excess,
-            weight: figures.excess(),
-        }
+        let excess = copies.iter().map(|it| it.totals.map(|it| it.actual - it.ideal)).sum();
+        let weight = copies.iter().map(|it| it.excess()).sum();
+        Self { category, finding, advice, access_speedup, priority, excess, weight }
     }
 
     /// `before` and `after` are the sectors that a group spends on the staged loads.

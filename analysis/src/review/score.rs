@@ -52,7 +52,7 @@ impl Score {
             ops: histogram(&kernel.kernel.descriptor),
             ..Self::default()
         };
-        for access in &kernel.audit.accesses {
+        for access in kernel.audit.accesses.iter().filter(|it| it.merged_into.is_none()) {
             score.unknown_accesses += usize::from(access.certainty == Certainty::Unknown);
             let Some(figures) = &access.figures else { continue };
             score.global_accesses += usize::from(figures.unit == Unit::Sector);

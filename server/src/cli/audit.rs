@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
-use warpsight_analysis::{Category, Document, Review};
+use warpsight_analysis::{Category, Document, Review, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, input, launch, remark};
+use crate::render;
 use crate::render::ranking::Ranking;
-use crate::render::{self, Report};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -51,18 +51,18 @@ pub(super) fn run(arguments: &Arguments) -> Status {
     let mut status = Status::Passed;
     let (mut reports, mut reviews) = (Vec::new(), Vec::new());
     for input in input::gather(&arguments.paths) {
-        let (settings, input) = match configured.pair(input) {
-            Ok(pair) => pair,
+        let (mut document, report) = match configured.open(input, Document::errors) {
+            Ok(opened) => opened,
             Err(failure) => {
                 status = failure;
                 continue;
             }
         };
-        let mut document = Document::new(input.format, &input.text, settings);
-        let report = Report::new(input.path, input.text, document.errors(), document.kernels());
-        for error in &report.diagnostics {
-            remark(render::concise_line(&report, error));
-            status = status.max(Status::Rejected);
+        for diagnostic in &report.diagnostics {
+            remark(render::concise_line(&report, diagnostic));
+            if diagnostic.severity == Severity::Error {
+                status = status.max(Status::Rejected);
+            }
         }
         reviews.push(review(arguments, &mut document));
         reports.push(report);

@@ -6,7 +6,7 @@ use warpsight_analysis::{Diagnostic, Document, Fix, FixKind, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, input, launch, remark};
-use crate::render::{self, Report};
+use crate::render;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -35,11 +35,8 @@ pub(super) fn run(arguments: &Arguments) -> Status {
     let mut status = Status::Passed;
     let mut reports = Vec::new();
     for input in input::gather(&arguments.paths) {
-        match configured.pair(input) {
-            Ok((settings, input)) => {
-                let mut document = Document::new(input.format, &input.text, settings);
-                let (diagnostics, kernels) = (document.diagnostics(), document.kernels());
-                let mut report = Report::new(input.path, input.text, diagnostics, kernels);
+        match configured.open(input, Document::diagnostics) {
+            Ok((mut document, mut report)) => {
                 if arguments.format == render::Format::Sarif {
                     let diagnostics = report.diagnostics.iter();
                     report.fixes = diagnostics.map(|it| cures(&mut document, it)).collect();

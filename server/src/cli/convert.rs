@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use warpsight_analysis::{Diagnostic, Format};
+use rustc_hash::FxHashMap;
+use warpsight_analysis::{AuditedKernel, Code, Diagnostic, Document, Format, Settings, Severity};
 use warpsight_syntax::kir::{self, SourceFile};
-use warpsight_syntax::{Kernel, Problem, Span, vyre};
+use warpsight_syntax::{Kernel, Span, vyre};
 
 use super::input::{self, Input};
-use super::{Status, emit, fail, remark};
+use super::projects::Configured;
+use super::{Status, emit, fail, launch, remark};
 use crate::render::{self, Report};
 
 #[derive(clap::Args)]
@@ -21,6 +23,9 @@ pub(super) struct Arguments {
     /// Convert only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Threads in a workgroup, for PTX
+    #[arg(long, value_name = "X,Y,Z", value_parser = launch::workgroup)]
+    block: Option<[u32; 3]>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -33,7 +38,7 @@ enum Output {
 struct Contents {
     kernels: Vec<(usize, Arc<Kernel>)>,
     target: Option<(String, Span)>,
-    problems: Vec<Problem>,
+    problems: Vec<Diagnostic>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Status {
@@ -41,9 +46,15 @@ pub(super) fn run(arguments: &Arguments) -> Status {
         Ok(input) => input,
         Err(message) => return fail(message),
     };
-    let mut contents = Contents::read(&input);
-    let has_errors = contents.problems.iter().any(Problem::is_error);
-    let diagnostics = contents.problems.drain(..).map(Diagnostic::from).collect();
+    let mut contents = match input.format {
+        Format::Ptx => match Contents::compiled(arguments, &input) {
+            Ok(contents) => contents,
+            Err(failure) => return failure,
+        },
+        _ => Contents::read(&input),
+    };
+    let has_errors = contents.problems.iter().any(|it| it.severity == Severity::Error);
+    let diagnostics = std::mem::take(&mut contents.problems);
     let report = Report::new(input.path, input.text, diagnostics, Vec::new());
     report
         .diagnostics
@@ -77,15 +88,32 @@ impl Contents {
             return Self {
                 kernels: kernel.map(|kernel| (0, Arc::new(kernel))).into_iter().collect(),
                 target: None,
-                problems,
+                problems: problems.into_iter().map(Diagnostic::from).collect(),
             };
         }
         let file = SourceFile::new(&input.text);
         Self {
             kernels: file.kernels().map(|(origin, kernel)| (origin, kernel.clone())).collect(),
             target: file.target().map(|(name, span)| (name.to_owned(), span)),
-            problems: file.problems(),
+            problems: file.problems().into_iter().map(Diagnostic::from).collect(),
         }
+    }
+
+    /// Each kernel gets the block that an audit would give it, and a name of its own.
+    fn compiled(arguments: &Arguments, input: &Input) -> Result<Self, Status> {
+        let mut flags = Settings::default();
+        flags.workgroup = arguments.block;
+        let (mut document, report) =
+            Configured::new(flags).open(Ok(input.clone()), Document::diagnostics)?;
+        // What the `.kir` will not show: a guess, an instruction left out, an error.
+        let is_lost = |it: &Diagnostic| {
+            matches!(it.code.parse(), Err(_) | Ok(Code::AssumedBlock | Code::NotModelled))
+        };
+        let mut problems: Vec<_> = report.diagnostics.into_iter().filter(is_lost).collect();
+        problems.iter_mut().for_each(|problem| problem.source = None);
+        let kernels = named_apart(document.kernels()).into_iter().map(|it| (0, it)).collect();
+        let (target, declaration) = document.target();
+        Ok(Self { kernels, target: declaration.map(|span| (target.name().into(), span)), problems })
     }
 
     fn names(&self) -> String {
@@ -135,4 +163,18 @@ impl Contents {
         }
         Err(refusals)
     }
+}
+
+/// The instances of a template share a name, which two kernels of a `.kir` file may not.
+pub(super) fn named_apart(kernels: Vec<AuditedKernel>) -> Vec<Arc<Kernel>> {
+    let mut uses: FxHashMap<&str, usize> = FxHashMap::default();
+    kernels.iter().for_each(|it| *uses.entry(&it.kernel.descriptor.name).or_default() += 1);
+    let renamed = kernels.iter().map(|audited| {
+        let mut kernel = audited.kernel.clone();
+        if let Some(compiled) = audited.compiled().filter(|_| uses[&*kernel.descriptor.name] > 1) {
+            Arc::make_mut(&mut kernel).descriptor.name.clone_from(&compiled.symbol);
+        }
+        kernel
+    });
+    renamed.collect()
 }

@@ -1,6 +1,6 @@
 //! The flags that describe the GPU and the launch.
 
-use warpsight_analysis::{Settings, Target};
+use warpsight_analysis::{Settings, Target, parse_extents};
 use warpsight_syntax::descriptor::Dispatch;
 
 use crate::render::Report;
@@ -19,7 +19,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "X,Y,Z", value_parser = workgroup)]
     block: Option<[u32; 3]>,
     /// Workgroups in the launch
-    #[arg(long, value_name = "X,Y,Z", value_parser = extents)]
+    #[arg(long, value_name = "X,Y,Z", value_parser = parse_extents)]
     grid: Option<[u32; 3]>,
     /// The value of a kernel's `param`; may be repeated
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
@@ -54,19 +54,8 @@ pub(super) fn warn_of_unused_parameters(flags: &Settings, reports: &[Report]) {
     }
 }
 
-fn extents(text: &str) -> Result<[u32; 3], String> {
-    let mut extents = [1; 3];
-    for (axis, part) in text.split(',').enumerate() {
-        match (extents.get_mut(axis), part.trim().parse()) {
-            (Some(extent), Ok(number @ 1..)) => *extent = number,
-            _ => return Err("expected one to three positive numbers, such as `32,8`".into()),
-        }
-    }
-    Ok(extents)
-}
-
-fn workgroup(text: &str) -> Result<[u32; 3], String> {
-    let extents = extents(text)?;
+pub(super) fn workgroup(text: &str) -> Result<[u32; 3], String> {
+    let extents = parse_extents(text)?;
     Dispatch::check_workgroup(extents).map(|()| extents)
 }
 

@@ -30,7 +30,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Report the findings in `.kir` files and vyre descriptors
+    /// Report the findings in `.kir` files, vyre descriptors and PTX
     Check(Box<check::Arguments>),
     /// Rank kernels by waste, and say what to do first
     Audit(Box<audit::Arguments>),

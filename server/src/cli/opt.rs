@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use warpsight_analysis::{Catalog, Document};
+use warpsight_analysis::{Catalog, Document, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, fail, input, launch, remark};
@@ -42,11 +42,10 @@ pub(super) fn run(arguments: &Arguments) -> Status {
 
 fn output(arguments: &Arguments) -> Result<String, Status> {
     let flags = arguments.launch.settings();
-    let (settings, input) = Configured::new(flags.clone()).pair(input::read(&arguments.file))?;
-    let mut document = Document::new(input.format, &input.text, settings);
-    let report = Report::new(input.path, input.text, document.errors(), document.kernels());
-    if !report.diagnostics.is_empty() {
-        report.diagnostics.iter().for_each(|error| remark(render::concise_line(&report, error)));
+    let input = input::read(&arguments.file);
+    let (mut document, report) = Configured::new(flags.clone()).open(input, Document::errors)?;
+    report.diagnostics.iter().for_each(|error| remark(render::concise_line(&report, error)));
+    if report.diagnostics.iter().any(|it| it.severity == Severity::Error) {
         return Err(Status::Rejected);
     }
     launch::warn_of_unused_parameters(&flags, std::slice::from_ref(&report));

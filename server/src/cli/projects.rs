@@ -1,33 +1,44 @@
-//! Puts a command's flags together with each input's `warpsight.toml`.
+//! Opens a command's inputs, each with the flags, its `warpsight.toml` and its sources.
 
 use std::path::{Path, PathBuf};
 
-use warpsight_analysis::Settings;
+use warpsight_analysis::{Diagnostic, Document, Settings};
 
 use super::input::{self, Input};
 use super::{Status, fail};
+use crate::files::links::Linker;
+use crate::render::Report;
 use crate::settings::{self, Projects};
 use crate::text::{Encoding, Text};
 
 pub(super) struct Configured {
     flags: Settings,
     projects: Projects,
+    linker: Linker,
     /// The files whose faults have been reported.
     reported: Vec<PathBuf>,
 }
 
 impl Configured {
     pub(super) fn new(flags: Settings) -> Self {
-        Self { flags, projects: Projects::default(), reported: Vec::new() }
+        let linker = Linker::new(std::env::current_dir().into_iter().collect());
+        Self { flags, projects: Projects::default(), linker, reported: Vec::new() }
     }
 
-    /// An input with its settings, or the status for a failure that has been reported.
-    pub(super) fn pair(
+    /// An input's document and a report with its `findings`, or the status for a failure that has
+    /// been shown.
+    pub(super) fn open(
         &mut self,
         input: Result<Input, String>,
-    ) -> Result<(Settings, Input), Status> {
+        findings: impl FnOnce(&mut Document) -> Vec<Diagnostic>,
+    ) -> Result<(Document, Report), Status> {
         let input = input.map_err(fail)?;
-        Ok((self.settings(&input)?, input))
+        let settings = self.settings(&input)?;
+        let file = Some(input.file.as_path()).filter(|it| !input::is_standard_input(it));
+        let (mut document, links) = self.linker.open(input.format, file, &input.text, settings);
+        let report =
+            Report::new(input.path, input.text, findings(&mut document), document.kernels());
+        Ok((document, report.linked(&links)))
     }
 
     /// With a bad setting, the results might be for the wrong GPU, so there are none.

@@ -11,7 +11,7 @@ use super::input::{self, Input};
 use super::{Status, emit, fail, remark};
 use crate::render::{self, Report};
 
-/// Runs `rewrite` on each `.kir` input. JSON is skipped in a directory, and refused when named.
+/// Runs `rewrite` on each `.kir` input. Another format is skipped in a directory, and refused when named.
 pub(super) fn each_source(paths: &[PathBuf], mut rewrite: impl FnMut(&Input) -> Status) -> Status {
     let statuses = input::gather(paths).map(|input| match input {
         Ok(input) if input.format == Format::Kir => rewrite(&input),

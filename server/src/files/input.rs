@@ -11,6 +11,7 @@ use super::encoding::Encoding;
 pub(crate) const NOT_A_DESCRIPTOR: &str =
     "not a vyre descriptor; expected a JSON object with `bindings`, `dispatch` and `body`";
 
+#[derive(Clone)]
 pub(crate) struct Input {
     pub file: PathBuf,
     /// As it is shown.
@@ -54,6 +55,19 @@ pub(crate) fn sources(directory: &Path) -> impl Iterator<Item = PathBuf> + use<>
     paths.filter(|path| format_by_name(path) == Some(Format::Kir) && path.is_file())
 }
 
+/// The PTX files in a directory. They are built, so they are looked for in ignored folders too.
+pub(crate) fn builds(
+    directory: &Path,
+    depth: Option<usize>,
+) -> impl Iterator<Item = PathBuf> + use<> {
+    const INSTALLED: [&str; 4] = [".git", "node_modules", "site-packages", "__pycache__"];
+    let mut walk = ignore::WalkBuilder::new(directory);
+    walk.standard_filters(false).max_depth(depth);
+    walk.filter_entry(|entry| !INSTALLED.iter().any(|name| entry.file_name() == *name));
+    let paths = walk.build().flatten().take(super::MOST_ENTRIES).map(ignore::DirEntry::into_path);
+    paths.filter(|path| format_by_name(path) == Some(Format::Ptx))
+}
+
 fn entries(directory: &Path) -> ignore::Walk {
     ignore::WalkBuilder::new(directory).sort_by_file_name(Ord::cmp).build()
 }
@@ -70,19 +84,39 @@ fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-fn format_by_name(path: &Path) -> Option<Format> {
+/// Whether the name is that of a CUDA, C++ or Python source.
+pub(crate) fn is_compiled_to_ptx(path: &Path) -> bool {
+    ["cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hpp", "inl", "py"]
+        .contains(&extension(path).as_str())
+}
+
+pub(crate) fn format_by_name(path: &Path) -> Option<Format> {
     match extension(path).as_str() {
         "kir" => Some(Format::Kir),
         "json" => Some(Format::VyreJson),
+        "ptx" => Some(Format::Ptx),
         _ => None,
+    }
+}
+
+fn format_by_contents(text: &str) -> Format {
+    let mut lines = text.lines().map(str::trim_start);
+    match lines.find(|line| !line.is_empty() && !line.starts_with("//")) {
+        Some(line) if line.starts_with(['{', '[']) => Format::VyreJson,
+        Some(line) if line.starts_with('.') || line.starts_with("/*") => Format::Ptx,
+        _ => Format::Kir,
     }
 }
 
 /// `None` for JSON that is no descriptor.
 fn load(path: &Path) -> Result<Option<Input>, String> {
     let failure = |cause: String| format!("{}: {cause}", name(path));
-    if matches!(extension(path).as_str(), "ptx" | "cu") {
-        return Err(failure("only `.kir` files and vyre's `.json` descriptors can be read".into()));
+    if is_compiled_to_ptx(path) {
+        let how = match extension(path).as_str() {
+            "py" => "a compiled Triton kernel has it in `asm[\"ptx\"]`",
+            _ => "`nvcc -ptx -lineinfo` makes it",
+        };
+        return Err(failure(format!("Warpsight runs no compiler; give it the PTX instead: {how}")));
     }
     let bytes = if is_standard_input(path) {
         let mut bytes = Vec::new();
@@ -93,12 +127,7 @@ fn load(path: &Path) -> Result<Option<Input>, String> {
     let bytes = bytes.map_err(|error| failure(error.to_string()))?;
     let encoding = Encoding::detect(&bytes);
     let (text, fault) = encoding.decode(&bytes);
-    let looks_like_json = text.trim_start().starts_with(['{', '[']);
-    let format = format_by_name(path).unwrap_or(if looks_like_json {
-        Format::VyreJson
-    } else {
-        Format::Kir
-    });
+    let format = format_by_name(path).unwrap_or_else(|| format_by_contents(&text));
     if format == Format::VyreJson && !vyre::is_descriptor(&text) {
         return Ok(None);
     }

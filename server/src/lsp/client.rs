@@ -1,6 +1,8 @@
 //! What the client can do.
 
-use tower_lsp::lsp_types::{ClientCapabilities, MarkupKind, PositionEncodingKind};
+use tower_lsp::lsp_types::{
+    ClientCapabilities, MarkupKind, PositionEncodingKind, ResourceOperationKind,
+};
 
 use crate::text::Encoding;
 
@@ -14,6 +16,7 @@ pub(super) struct Client {
     pub takes_parameter_offsets: bool,
     pub takes_nested_symbols: bool,
     pub takes_versioned_edits: bool,
+    pub creates_files: bool,
     pub prepares_renames: bool,
     pub answers_configuration: bool,
     pub watches_files: bool,
@@ -29,6 +32,7 @@ impl Client {
         let completion = document.completion.and_then(|it| it.completion_item).unwrap_or_default();
         let signature =
             document.signature_help.and_then(|it| it.signature_information).unwrap_or_default();
+        let edits = workspace.workspace_edit.unwrap_or_default();
         let has_markdown = |formats: Option<Vec<MarkupKind>>| {
             formats.is_some_and(|it| it.contains(&MarkupKind::Markdown))
         };
@@ -47,7 +51,10 @@ impl Client {
             takes_nested_symbols: can(document
                 .document_symbol
                 .and_then(|it| it.hierarchical_document_symbol_support)),
-            takes_versioned_edits: can(workspace.workspace_edit.and_then(|it| it.document_changes)),
+            takes_versioned_edits: can(edits.document_changes),
+            creates_files: edits
+                .resource_operations
+                .is_some_and(|it| it.contains(&ResourceOperationKind::Create)),
             prepares_renames: can(document.rename.and_then(|it| it.prepare_support)),
             answers_configuration: can(workspace.configuration),
             watches_files: can(workspace

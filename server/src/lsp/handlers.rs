@@ -45,8 +45,24 @@ impl Handlers {
         *self.client.get().expect("tower-lsp lets no message through before `initialize`")
     }
 
-    /// Asks about a document. The answer is null if it is not open.
+    /// Asks about a document's own text. A source has a language server of its own for that.
     fn query<T, F>(
+        &self,
+        id: &TextDocumentIdentifier,
+        answer: F,
+    ) -> impl Future<Output = Result<Option<T>>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(Context<'_>) -> Option<T> + Send + 'static,
+    {
+        self.query_any(
+            id,
+            |context| if context.document.is_source() { None } else { answer(context) },
+        )
+    }
+
+    /// The answer is null if the document is not open.
+    fn query_any<T, F>(
         &self,
         id: &TextDocumentIdentifier,
         answer: F,
@@ -121,7 +137,8 @@ impl LanguageServer for Handlers {
     async fn initialized(&self, _: lsp::InitializedParams) {
         self.pull_settings();
         if self.client().watches_files {
-            let watchers = json!([{"globPattern": format!("**/{}", settings::FILE_NAME)}]);
+            let patterns = [settings::FILE_NAME, "*.ptx"];
+            let watchers = patterns.map(|name| json!({"globPattern": format!("**/{name}")}));
             let registrations = vec![lsp::Registration {
                 id: settings::FILE_NAME.into(),
                 method: DidChangeWatchedFiles::METHOD.into(),
@@ -144,7 +161,10 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_watched_files(&self, _: lsp::DidChangeWatchedFilesParams) {
-        self.worker.tell(|session| _ = session.apply_settings());
+        self.worker.tell(|session| {
+            session.apply_settings();
+            session.builds.search();
+        });
     }
 
     async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
@@ -166,7 +186,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
-        self.worker.tell(move |session| session.documents.close(&params.text_document.uri));
+        self.worker.tell(move |session| session.close(&params.text_document.uri));
     }
 
     async fn hover(&self, params: lsp::HoverParams) -> Result<Option<lsp::Hover>> {
@@ -179,7 +199,7 @@ impl LanguageServer for Handlers {
         params: lsp::CodeActionParams,
     ) -> Result<Option<lsp::CodeActionResponse>> {
         let id = params.text_document.clone();
-        self.query(&id, move |it| Some(actions::actions(it, &params))).await
+        self.query_any(&id, move |it| Some(actions::actions(it, &params))).await
     }
 
     async fn inlay_hint(

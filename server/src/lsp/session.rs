@@ -10,10 +10,12 @@ use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticSeverity, MessageType, PublishDiagnosticsParams, TextDocumentItem, Url,
 };
 
+use super::builds::{Builds, Interest};
 use super::client::Client;
 use super::documents::{Documents, path_of};
 use super::outbox::Outbox;
 use super::to_protocol;
+use super::worker::Worker;
 use crate::render::printable;
 use crate::settings::{self, Complaint, EditorSettings, Project, Projects};
 use crate::text::Text;
@@ -23,18 +25,20 @@ pub(super) struct Session {
     pub folders: Vec<PathBuf>,
     pub documents: Documents,
     pub editor: EditorSettings,
+    pub builds: Builds,
     /// Those whose complaints the client is showing.
     faulty_projects: Vec<Arc<Project>>,
     outbox: Outbox,
 }
 
 impl Session {
-    pub(super) fn new(outbox: Outbox) -> Self {
+    pub(super) fn new(outbox: Outbox, worker: Worker) -> Self {
         Self {
             client: Client::default(),
             folders: Vec::new(),
             documents: Documents::new(outbox.clone()),
             editor: EditorSettings::default(),
+            builds: Builds::new(worker),
             faulty_projects: Vec::new(),
             outbox,
         }
@@ -42,6 +46,11 @@ impl Session {
 
     pub(super) fn open(&mut self, item: TextDocumentItem) {
         self.documents.open(item, self.client.encoding);
+        self.apply_settings();
+    }
+
+    pub(super) fn close(&mut self, uri: &Url) {
+        self.documents.close(uri);
         self.apply_settings();
     }
 
@@ -59,7 +68,7 @@ impl Session {
     /// Reads each document's `warpsight.toml` anew. Returns whether that outdated any results.
     pub(super) fn apply_settings(&mut self) -> bool {
         let (mut projects, mut faulty) = (Projects::default(), Vec::new());
-        let has_changed = self.documents.configure(|uri| {
+        let has_changed = self.documents.configure(&self.folders, |uri| {
             // A document that is not saved yet will most likely go into the workspace.
             let file = path_of(uri);
             let directory = file.as_deref().and_then(|file| file.parent());
@@ -73,6 +82,14 @@ impl Session {
             (settings::layered(&project.settings, &self.editor.settings), Some(project))
         });
         self.show_complaints(faulty);
+        let mut sources: Vec<_> = self.documents.all().filter_map(|it| it.source_path()).collect();
+        sources.sort();
+        self.builds.follow(Interest {
+            sources,
+            folders: self.folders.clone(),
+            editor_settings: self.editor.settings.clone(),
+            encoding: self.client.encoding,
+        });
         if has_changed {
             self.refresh();
         }

@@ -4,9 +4,11 @@ use tower_lsp::lsp_types as lsp;
 use warpsight_analysis::{Diagnostic, Severity};
 use warpsight_syntax::{Span, TextEdit};
 
+use super::builds::link_location;
 use super::client::Client;
 use super::documents::OpenDocument;
 use crate::render::Witness;
+use crate::render::regions::CALL_SITE;
 use crate::text::Text;
 
 pub(super) fn range(text: &Text, span: Span) -> lsp::Range {
@@ -17,14 +19,33 @@ pub(super) fn range(text: &Text, span: Span) -> lsp::Range {
     lsp::Range::new(position(span.start), position(span.end))
 }
 
+/// In PTX, it also leads to the source.
 pub(super) fn diagnostic(document: &OpenDocument, diagnostic: &Diagnostic) -> lsp::Diagnostic {
+    let mut converted = diagnostic_in(&document.uri, &document.text, diagnostic);
+    let calls = diagnostic.call_sites.iter().map(|site| (site, CALL_SITE));
+    for (place, message) in
+        diagnostic.source.iter().map(|it| (it, "compiled from this")).chain(calls)
+    {
+        if let Some(location) = link_location(&document.links, place, document.text.encoding()) {
+            let related = lsp::DiagnosticRelatedInformation { location, message: message.into() };
+            converted.related_information.get_or_insert_default().push(related);
+        }
+    }
+    converted
+}
+
+pub(super) fn diagnostic_in(
+    uri: &lsp::Url,
+    text: &Text,
+    diagnostic: &Diagnostic,
+) -> lsp::Diagnostic {
     let related =
         diagnostic.related.iter().map(|(span, message)| lsp::DiagnosticRelatedInformation {
-            location: document.location(*span),
+            location: lsp::Location::new(uri.clone(), range(text, *span)),
             message: message.clone(),
         });
     lsp::Diagnostic {
-        range: document.range(diagnostic.span),
+        range: range(text, diagnostic.span),
         severity: Some(match diagnostic.severity {
             Severity::Error => lsp::DiagnosticSeverity::ERROR,
             Severity::Warning => lsp::DiagnosticSeverity::WARNING,

@@ -14,9 +14,9 @@ use tower_lsp::jsonrpc::{Error, Result};
 use super::outbox::Outbox;
 use super::session::Session;
 
-/// How soon the server notices a change to a `warpsight.toml`. Not every client watches files,
+/// How soon the server notices a change to a file. Not every client watches files,
 /// and those that do watch only their workspace.
-const POLL: Duration = Duration::from_secs(1);
+pub(super) const POLL: Duration = Duration::from_secs(1);
 
 type Job = Box<dyn FnOnce(&mut Session) + Send>;
 
@@ -26,7 +26,8 @@ pub(super) struct Worker(mpsc::Sender<Job>);
 impl Worker {
     pub(super) fn spawn(outbox: Outbox) -> io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
-        crate::analysis_thread("worker").spawn(move || work(&jobs, outbox))?;
+        let own = Self(sender.clone());
+        crate::analysis_thread("worker").spawn(move || work(&jobs, outbox, own))?;
         Ok(Self(sender))
     }
 
@@ -55,8 +56,8 @@ impl Worker {
     }
 }
 
-fn work(jobs: &mpsc::Receiver<Job>, outbox: Outbox) {
-    let mut session = Session::new(outbox.clone());
+fn work(jobs: &mpsc::Receiver<Job>, outbox: Outbox, worker: Worker) {
+    let mut session = Session::new(outbox.clone(), worker);
     let mut next: Option<Job> = None;
     let mut polled = Instant::now();
     loop {

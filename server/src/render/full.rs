@@ -4,12 +4,32 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use warpsight_analysis::{Diagnostic, Severity};
 use warpsight_syntax::Span;
 
+use super::regions::CALL_SITE;
 use super::{Report, printable};
 
 const LONG_LINE: usize = 120;
 
 /// With colours, which the output stream removes unless it is a terminal.
 pub(super) fn render(report: &Report, diagnostic: &Diagnostic) -> String {
+    let Some(location) = &diagnostic.source else { return with_snippet(report, diagnostic) };
+    let mut moved = diagnostic.clone();
+    let Some((file, span)) = report.source_code(location) else {
+        let places =
+            [(report.source_region(location), "compiled from this line, which was not found")];
+        let calls = diagnostic.call_sites.iter().map(|it| (report.source_region(it), CALL_SITE));
+        moved
+            .notes
+            .extend(places.into_iter().chain(calls).map(|(place, it)| format!("{place}: {it}")));
+        return with_snippet(report, &moved);
+    };
+    (moved.span, moved.related) = (span, Vec::new());
+    moved
+        .notes
+        .extend(report.related(diagnostic).iter().map(|(place, it)| format!("{place}: {it}")));
+    with_snippet(file, &moved)
+}
+
+fn with_snippet(report: &Report, diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,

@@ -2,6 +2,7 @@
 
 use warpsight_analysis::{Diagnostic, Severity};
 
+use super::regions::Region;
 use super::{Report, printable};
 
 pub(super) fn annotation(report: &Report, diagnostic: &Diagnostic) -> String {
@@ -10,15 +11,15 @@ pub(super) fn annotation(report: &Report, diagnostic: &Diagnostic) -> String {
         Severity::Warning => "warning",
         Severity::Info | Severity::Hint => "notice",
     };
-    let ((line, column), (end_line, end_column)) =
-        (report.position(diagnostic.span.start), report.position(diagnostic.span.end));
+    let Region { path, start: (line, column), end: (end_line, end_column) } =
+        report.region_of(diagnostic);
     // GitHub drops an annotation that has columns and more than one line.
     let columns = (line == end_line).then(|| format!(",col={column},endColumn={end_column}"));
     let lines = [&diagnostic.message].into_iter().chain(&diagnostic.notes);
     format!(
         "::{command} title={},file={},line={line},endLine={end_line}{}::{}",
         property(&format!("warpsight ({})", diagnostic.code)),
-        property(report.path.strip_prefix("./").unwrap_or(&report.path)),
+        property(path.strip_prefix("./").unwrap_or(path)),
         columns.unwrap_or_default(),
         lines.map(|it| data(&printable(it))).collect::<Vec<_>>().join("%0A"),
     )

@@ -38,6 +38,35 @@ pub(super) struct Diagnostic<'a> {
     place: Place,
     notes: Vec<Note<'a>>,
     witness: Option<Witness<'a>>,
+    copies: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    call_sites: Vec<Source>,
+}
+
+#[derive(Serialize)]
+struct Source {
+    path: String,
+    line: usize,
+    column: usize,
+}
+
+#[derive(Serialize)]
+struct Compiled<'a> {
+    symbol: &'a str,
+    signature: &'a str,
+    block_is_assumed: bool,
+    unmodelled: Vec<Unmodelled<'a>>,
+}
+
+#[derive(Serialize)]
+struct Unmodelled<'a> {
+    #[serde(flatten)]
+    place: Place,
+    reason: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +89,9 @@ pub(crate) struct Witness<'a> {
 struct Kernel<'a> {
     name: &'a str,
     target: &'a str,
+    block: [u32; 3],
+    #[serde(flatten)]
+    compiled: Option<Compiled<'a>>,
     accesses: Vec<Access<'a>>,
 }
 
@@ -81,6 +113,10 @@ pub(super) struct Access<'a> {
     per_group: Option<Totals>,
     assumptions: Vec<Note<'a>>,
     reasons: Vec<Note<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merged_into: Option<Place>,
 }
 
 #[derive(Serialize)]
@@ -107,6 +143,11 @@ pub(super) fn place(report: &Report, span: Span) -> Place {
     Place { line, column, end_line, end_column }
 }
 
+fn source(report: &Report, location: &analysis::SourceLocation) -> Source {
+    let region = report.source_region(location);
+    Source { path: region.path.to_owned(), line: region.start.0, column: region.start.1 }
+}
+
 pub(super) fn diagnostic<'a>(
     report: &Report,
     diagnostic: &'a analysis::Diagnostic,
@@ -123,6 +164,9 @@ pub(super) fn diagnostic<'a>(
         place: place(report, diagnostic.span),
         notes: notes.chain(related).collect(),
         witness: diagnostic.witness.as_ref().map(Witness::from),
+        copies: diagnostic.copies,
+        source: diagnostic.source.as_ref().map(|it| source(report, it)),
+        call_sites: diagnostic.call_sites.iter().map(|it| source(report, it)).collect(),
     }
 }
 
@@ -134,7 +178,22 @@ impl<'a> From<&'a analysis::Witness> for Witness<'a> {
 }
 
 fn kernel<'a>(report: &Report, kernel: &'a AuditedKernel) -> Kernel<'a> {
+    let compiled = kernel.compiled().map(|compiled| {
+        let unmodelled = compiled.unmodelled.iter().map(|(span, location, reason)| Unmodelled {
+            place: place(report, *span),
+            reason,
+            source: location.as_ref().map(|it| source(report, it)),
+        });
+        Compiled {
+            symbol: &compiled.symbol,
+            signature: &compiled.signature,
+            block_is_assumed: !compiled.plausible_blocks.is_empty(),
+            unmodelled: unmodelled.collect(),
+        }
+    });
     Kernel {
+        block: kernel.audit.workgroup,
+        compiled,
         name: &kernel.kernel.descriptor.name,
         target: kernel.audit.target.name(),
         accesses: kernel.audit.accesses.iter().map(|it| access(report, kernel, it)).collect(),
@@ -179,5 +238,10 @@ pub(super) fn access<'a>(
         }),
         assumptions: notes_if(Certainty::Assumed),
         reasons: notes_if(Certainty::Unknown),
+        source: kernel
+            .compiled()
+            .and_then(|it| it.source_of(access.op))
+            .map(|it| source(report, &it)),
+        merged_into: access.merged_into.map(|op| place(report, kernel.span(Anchor::Op(op)))),
     }
 }

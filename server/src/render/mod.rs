@@ -7,11 +7,13 @@ mod json;
 pub(crate) mod optimized;
 pub(crate) mod picture;
 pub(crate) mod ranking;
+pub(crate) mod regions;
 mod sarif;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use rustc_hash::FxHashMap;
 use warpsight_analysis::{Anchor, AuditedKernel, Diagnostic, Fix, Severity};
 use warpsight_syntax::Span;
 use warpsight_syntax::descriptor::OpId;
@@ -43,6 +45,8 @@ pub(crate) struct Report {
     pub kernels: Vec<AuditedKernel>,
     /// One list for each diagnostic, if they were asked for.
     pub fixes: Vec<Vec<Fix>>,
+    /// What a PTX file was compiled from, by the paths that it records.
+    sources: FxHashMap<String, Self>,
 }
 
 impl Report {
@@ -53,7 +57,15 @@ impl Report {
         kernels: Vec<AuditedKernel>,
     ) -> Self {
         let text = Text::new(&source, Encoding::Characters);
-        Self { path, text, source, diagnostics, kernels, fixes: Vec::new() }
+        Self {
+            path,
+            text,
+            source,
+            diagnostics,
+            kernels,
+            fixes: Vec::new(),
+            sources: FxHashMap::default(),
+        }
     }
 
     /// The line and column, counted from 1.
@@ -63,16 +75,14 @@ impl Report {
     }
 
     pub(crate) fn place(&self, span: Span) -> String {
-        let (line, column) = self.position(span.start);
-        format!("{}:{line}:{column}", self.path)
+        self.region(span).to_string()
     }
 
-    fn place_of(&self, diagnostic: &Diagnostic) -> String {
-        self.place(diagnostic.span)
-    }
-
-    /// Without the path.
+    /// Without the path, or else with the name of the source.
     fn short_place(&self, kernel: &AuditedKernel, op: OpId) -> String {
+        if let Some(source) = kernel.compiled().and_then(|it| it.source_of(op)) {
+            return source.to_string();
+        }
         let (line, column) = self.position(kernel.span(Anchor::Op(op)).start);
         format!("{line}:{column}")
     }
@@ -97,7 +107,7 @@ pub(crate) fn concise_line(report: &Report, diagnostic: &Diagnostic) -> String {
     let severity: &str = diagnostic.severity.into();
     let line = format!(
         "{}: {severity}[{}]: {}",
-        report.place(diagnostic.span),
+        report.region_of(diagnostic),
         diagnostic.code,
         diagnostic.message
     );

@@ -3,14 +3,13 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::Report;
+use super::regions::Region;
+use crate::rules::{PAGES, Page};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 use warpsight_analysis::{Code, Diagnostic, Fix, Severity};
-use warpsight_syntax::Span;
-
-use super::Report;
-use crate::rules::{PAGES, Page};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -62,15 +61,15 @@ fn rule(page: &Page) -> Value {
 
 fn result(report: &Report, diagnostic: &Diagnostic, fixes: &[Fix]) -> Value {
     let lines = [&diagnostic.message].into_iter().chain(&diagnostic.notes);
-    let related = diagnostic.related.iter().enumerate().map(|(id, (span, text))| {
-        json!({"id": id, "physicalLocation": location(report, *span), "message": message(text)})
+    let related = report.related(diagnostic).into_iter().enumerate().map(|(id, (place, text))| {
+        json!({"id": id, "physicalLocation": location(&place), "message": message(text)})
     });
     let mut result = json!({
         "ruleId": diagnostic.code,
         "ruleIndex": PAGES.iter().position(|page| page.code == diagnostic.code).map_or(-1, |it| it as i64),
         "level": level(diagnostic.severity),
         "message": message(&lines.cloned().collect::<Vec<_>>().join("\n")),
-        "locations": [{"physicalLocation": location(report, diagnostic.span)}],
+        "locations": [{"physicalLocation": location(&report.region_of(diagnostic))}],
         "relatedLocations": related.collect::<Value>(),
     });
     if !fixes.is_empty() {
@@ -81,7 +80,7 @@ fn result(report: &Report, diagnostic: &Diagnostic, fixes: &[Fix]) -> Value {
 
 fn fix(report: &Report, fix: &Fix) -> Value {
     let replacements = fix.edits.iter().map(|edit| {
-        json!({"deletedRegion": region(report, edit.span), "insertedContent": {"text": edit.text}})
+        json!({"deletedRegion": region(&report.region(edit.span)), "insertedContent": {"text": edit.text}})
     });
     let artifact = json!({"uri": uri(&report.path)});
     let change =
@@ -99,13 +98,13 @@ fn message(text: &str) -> Value {
     json!({"text": escaped.flatten().collect::<String>()})
 }
 
-fn location(report: &Report, span: Span) -> Value {
-    json!({"artifactLocation": {"uri": uri(&report.path)}, "region": region(report, span)})
+fn location(place: &Region<'_>) -> Value {
+    json!({"artifactLocation": {"uri": uri(place.path)}, "region": region(place)})
 }
 
-fn region(report: &Report, span: Span) -> Value {
-    let ((line, column), (end_line, end_column)) =
-        (report.position(span.start), report.position(span.end));
+fn region(
+    &Region { start: (line, column), end: (end_line, end_column), .. }: &Region<'_>,
+) -> Value {
     json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column})
 }
 

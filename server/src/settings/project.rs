@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use warpsight_analysis::{Launch, Settings};
-use warpsight_syntax::Span;
 use warpsight_syntax::descriptor::Dispatch;
+use warpsight_syntax::{Span, TextEdit};
 
 use super::reader::{self, Setting};
 use super::tree::{Node, Value};
@@ -47,6 +47,21 @@ impl Project {
             Ok(bytes) => Encoding::detect(&bytes).decode(&bytes),
             Err(error) => (String::new(), Some(format!("it cannot be read: {error}"))),
         };
+        Some(Self::parse(path, text, fault))
+    }
+
+    /// The edit that states a kernel's block, unless the file's layout leaves no room at its end.
+    pub(crate) fn block_entry(&self, kernel: &str, [x, y, z]: [u32; 3]) -> Option<TextEdit> {
+        let is_bare = kernel.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        let key = if is_bare { kernel.to_owned() } else { serde_json::json!(kernel).to_string() };
+        let gap = if self.text.is_empty() { "" } else { "\n" };
+        let text = format!("{gap}[kernels.{key}]\nblock = [{x}, {y}, {z}]\n");
+        let edited = Self::parse(PathBuf::new(), self.text.clone() + &text, None);
+        let end = self.text.len();
+        edited.complaints.is_empty().then_some(TextEdit { span: Span::new(end, end), text })
+    }
+
+    fn parse(path: PathBuf, text: String, fault: Option<String>) -> Self {
         let (node, syntax_error) = Node::from_toml(&text);
         let complaints = RefCell::default();
         let mut project = Self { path, text, ..Self::default() };
@@ -55,7 +70,7 @@ impl Project {
         // What the parser makes of a broken line is no second fault.
         project.complaints = fault.or(syntax_error).map_or(complaints.into_inner(), |it| vec![it]);
         project.complaints.sort_by_key(|complaint| complaint.span);
-        Some(project)
+        project
     }
 
     fn read(&mut self, root: &Setting<'_>) {

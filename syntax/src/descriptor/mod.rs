@@ -29,6 +29,8 @@ define_index_type! { pub struct VariableId = u32; }
 pub struct KernelDescriptor {
     pub name: String,
     pub dispatch: Dispatch,
+    /// Its compiler will merge neighbouring accesses to shared memory into wide ones, as ptxas does.
+    pub merges_shared: bool,
     pub parameters: IndexVec<ParameterId, Parameter>,
     pub bindings: IndexVec<BindingId, Binding>,
     pub variables: IndexVec<VariableId, Variable>,
@@ -121,6 +123,7 @@ impl KernelDescriptor {
         Self {
             name,
             dispatch,
+            merges_shared: false,
             parameters: IndexVec::new(),
             bindings: IndexVec::new(),
             variables: IndexVec::new(),

@@ -122,6 +122,7 @@ pub(super) struct KernelHeader {
     pub name: Option<Name>,
     pub workgroup: Option<Vec<ExpressionId>>,
     pub grid: Option<Vec<ExpressionId>>,
+    pub merges_shared: bool,
 }
 
 #[derive(Debug, PartialEq)]

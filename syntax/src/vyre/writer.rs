@@ -37,6 +37,9 @@ pub fn write(kernel: &Kernel) -> Result<String, Vec<(Span, String)>> {
         return Err(vec![(source_map.name, "a kernel with errors".into())]);
     }
     let mut refusals = Vec::new();
+    if descriptor.merges_shared {
+        refusals.push((source_map.name, "`merge_shared`".into()));
+    }
     if descriptor.dispatch.grid.is_some() {
         refusals.push((source_map.name, "a `grid`".into()));
     }

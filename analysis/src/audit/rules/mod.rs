@@ -37,6 +37,7 @@ pub(super) fn check_access(
         FAULT_RULES.iter().filter_map(|rule| rule(context, subject)).collect();
     // A misaligned access traps, so what it would have cost is beside the point.
     if let Some(figures) = &report.figures
+        && report.merged_into.is_none()
         && findings.iter().all(|finding| finding.code != Code::MisalignedVector)
     {
         findings.extend(figures.code().map(|code| {

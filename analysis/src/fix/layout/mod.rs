@@ -15,6 +15,7 @@ use crate::Target;
 use crate::audit::{Code, Figures, KernelAudit};
 use crate::rewrite::Program;
 use crate::wording::{code, count};
+pub(crate) use pitch::written as row_lengths;
 pub(crate) use safety::{Obstacle, Safety};
 
 /// How many of the most promising layouts of one kind are written out and audited.
@@ -79,7 +80,6 @@ fn uses(descriptor: &KernelDescriptor, binding: BindingId) -> Vec<Use<'_>> {
 
 /// A layout that has been written out and found better.
 pub(crate) struct Relayout<M> {
-    #[cfg_attr(not(test), expect(dead_code, reason = "for advice on formats that are not edited"))]
     pub layout: Layout,
     pub relaid: M,
     /// Of this buffer alone, with its accesses in their old order.
@@ -114,7 +114,6 @@ pub(crate) fn offer(draft: &Draft<'_>, binding: BindingId) -> Offer {
 
 /// The best pad and the best swizzle for a shared buffer, in that order, from the descriptor alone.
 /// One that helps too little is left out, and the list is never empty.
-#[cfg_attr(not(test), expect(dead_code, reason = "for advice on formats that are not edited"))]
 pub(crate) fn advise(
     launched: &KernelDescriptor,
     target: Target,

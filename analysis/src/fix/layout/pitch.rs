@@ -43,7 +43,7 @@ fn product(descriptor: &KernelDescriptor, op: OpId) -> Option<(usize, ValueId, i
 }
 
 /// The factors by which the buffer's indices multiply something: its likely row lengths.
-pub(super) fn written(descriptor: &KernelDescriptor, binding: BindingId) -> Vec<u64> {
+pub(crate) fn written(descriptor: &KernelDescriptor, binding: BindingId) -> Vec<u64> {
     let mut pending: Vec<_> =
         uses(descriptor, binding).iter().map(|it| (it.2.subscripts[0], 1i64, 0)).collect();
     let (mut seen, mut pitches) = (FxHashSet::default(), Vec::new());

@@ -3,7 +3,7 @@
 use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse};
 use warpsight_analysis::FixKind;
 
-use super::Context;
+use super::{Context, shapes};
 use crate::lsp::to_protocol;
 
 pub(in crate::lsp) const FIX_ALL: CodeActionKind = CodeActionKind::SOURCE_FIX_ALL;
@@ -23,6 +23,7 @@ pub(in crate::lsp) fn actions(
     let mut actions = Vec::new();
     if is_asked_for(CodeActionKind::QUICKFIX) != Some(false) {
         let span = document.span(params.range);
+        actions.extend(shapes::actions(client, document, span));
         for (fix, cured) in document.analyse(|analysis| analysis.fixes(span)) {
             let cured = cured.iter().map(|it| to_protocol::diagnostic(document, it));
             actions.push(CodeAction {

@@ -8,6 +8,7 @@ pub(super) mod labels;
 pub(super) mod navigation;
 pub(super) mod optimization;
 pub(super) mod report;
+mod shapes;
 pub(super) mod structure;
 pub(super) mod symbols;
 pub(super) mod target;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{Position, TextDocumentIdentifier};
-use warpsight_analysis::{Anchor, AuditedKernel, Catalog};
+use warpsight_analysis::Catalog;
 use warpsight_syntax::Span;
 
 use super::{Context, refusal};
@@ -30,16 +30,16 @@ pub(in crate::lsp) fn not_open() -> Result<Answer> {
 
 pub(in crate::lsp) fn optimize(context: Context<'_>, position: Option<Position>) -> Result<Answer> {
     let document = context.document;
-    if document.is_other_json() {
+    if document.is_foreign() {
         return Err(refusal(NOT_A_DESCRIPTOR.into()));
     }
     let cursor = position.map(|it| document.offset(it)).map(|offset| Span::new(offset, offset));
     let (mut errors, mut kernels) =
         document.analyse(|analysis| (analysis.errors(), analysis.kernels()));
-    if let Some(kernel) = kernels.iter().find(|it| cursor.is_some_and(|at| extent(it).touches(at)))
+    if let Some(kernel) = kernels.iter().find(|it| cursor.is_some_and(|at| it.extent().touches(at)))
     {
         // Another kernel's errors do not matter, unless they broke a constant that this one uses.
-        let is_own = |span| extent(kernel).touches(span);
+        let is_own = |span| kernel.extent().touches(span);
         if !kernel.kernel.has_errors || errors.iter().any(|error| is_own(error.span)) {
             errors.retain(|error| is_own(error.span));
         }
@@ -60,10 +60,4 @@ pub(in crate::lsp) fn optimize(context: Context<'_>, position: Option<Position>)
             explanation: explanation::table(&runs, &Catalog::standard()),
         }
     }))
-}
-
-/// Where the whole kernel is in the document.
-fn extent(kernel: &AuditedKernel) -> Span {
-    let source_map = &kernel.kernel.source_map;
-    source_map.kernel.shifted(kernel.span(Anchor::Kernel).start - source_map.name.start)
 }

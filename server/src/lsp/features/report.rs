@@ -27,7 +27,7 @@ pub(in crate::lsp) struct Answer {
 
 pub(in crate::lsp) fn report(context: Context<'_>, position: Option<Position>) -> Option<Answer> {
     let document = context.document;
-    if document.is_other_json() {
+    if document.is_foreign() {
         return None;
     }
     let cursor = position.map(|it| document.offset(it)).map(|it| Span::new(it, it));
@@ -39,6 +39,7 @@ pub(in crate::lsp) fn report(context: Context<'_>, position: Option<Position>) -
     });
     let name = document.uri.path().rsplit('/').next().unwrap_or_default();
     let name = percent_decode_str(name).decode_utf8_lossy().into_owned();
-    let file = Report::new(name, document.text.contents(), Vec::new(), Vec::new());
+    let file =
+        Report::new(name, document.text.contents(), Vec::new(), Vec::new()).linked(&document.links);
     Some(Answer { text: Ranking::new(1, reviews.into_iter().map(|it| (&file, it))).full() })
 }

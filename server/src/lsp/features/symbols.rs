@@ -1,16 +1,14 @@
 //! `textDocument/documentSymbol` and `workspace/symbol`
 
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::{Path, PathBuf};
 use tower_lsp::lsp_types::{
     DocumentSymbol, DocumentSymbolResponse, Location, SymbolInformation, SymbolKind, Url,
 };
 use warpsight_analysis::{Document, Format, NameKind, Settings, Symbol};
 
 use super::Context;
-use crate::files::input;
+use crate::files::{Stamp, input};
 use crate::lsp::documents::Key;
 use crate::lsp::session::Session;
 use crate::lsp::to_protocol;
@@ -77,9 +75,9 @@ pub(in crate::lsp) struct Search {
     symbols: Vec<SymbolInformation>,
 }
 
-/// The symbols of files on disk, with the time and size that they were read at.
+/// The symbols of files on disk, as they were when they were read.
 #[derive(Default)]
-pub(in crate::lsp) struct Index(FxHashMap<PathBuf, ((SystemTime, u64), Vec<SymbolInformation>)>);
+pub(in crate::lsp) struct Index(FxHashMap<PathBuf, (Stamp, Vec<SymbolInformation>)>);
 
 impl Search {
     pub(in crate::lsp) fn new(session: &mut Session) -> Self {
@@ -96,8 +94,9 @@ impl Search {
     pub(in crate::lsp) fn run(mut self, index: &mut Index, query: &str) -> Vec<SymbolInformation> {
         let mut earlier = std::mem::take(&mut index.0);
         for path in self.folders.iter().flat_map(|folder| input::sources(folder)) {
-            let stamp = path.metadata().and_then(|it| Ok((it.modified()?, it.len())));
-            let (Ok(uri), Ok(stamp)) = (Url::from_file_path(&path), stamp) else { continue };
+            let (Ok(uri), Some(stamp)) = (Url::from_file_path(&path), Stamp::of(&path)) else {
+                continue;
+            };
             // Folders may overlap, so a file is taken once.
             if self.open.insert(Key::new(&uri)) {
                 let known = earlier.remove(&path).filter(|(then, _)| *then == stamp);

@@ -39,7 +39,7 @@ struct Choice {
 
 pub(in crate::lsp) fn target(context: Context<'_>) -> Option<Answer> {
     let Context { client, document, .. } = context;
-    if document.is_other_json() {
+    if document.is_foreign() {
         return None;
     }
     let (target, declaration) = document.analyse(|analysis| analysis.target());
@@ -56,6 +56,8 @@ pub(in crate::lsp) fn target(context: Context<'_>) -> Option<Answer> {
         (None, None) => Origin::Default,
     };
     let choices = Target::all().map(|it| Choice { name: it.name(), description: it.description() });
-    let location = declared.or(configured);
+    // Generated PTX is not edited.
+    let location =
+        declared.or(configured).filter(|_| !(document.is_ptx() && declaration.is_some()));
     Some(Answer { name: target.name(), origin, location, choices: choices.collect() })
 }

@@ -125,7 +125,7 @@ impl Canvas {
 
     fn sectors(&mut self, picture: &Sectors) {
         /// Between sectors that are not neighbours, as a share of a sector's width.
-        const GAP: f64 = 0.3;
+        const GAP: f64 = 0.5;
         /// A few sectors do not grow to fill the row.
         const WIDEST: f64 = WIDTH / 4.0;
         let sectors = &picture.sectors;
@@ -142,15 +142,15 @@ impl Canvas {
             x += if is_apart(position) { GAP * width } else { 0.0 };
             let byte_width = width / sector.used.len() as f64;
             self.cell(x, LOWER, width, Style::Wasted);
+            self.rectangle([x, LOWER - 1.0, width, CELL_HEIGHT + 2.0], Style::Outline);
             let mut start = x;
             for run in sector.used.chunk_by(PartialEq::eq) {
                 let length = run.len() as f64 * byte_width;
                 if run[0] {
-                    self.cell(start, LOWER, length.max(2.0).min(x + width - start), Style::Used);
+                    self.cell(start, LOWER, length.max(3.0).min(x + width - start), Style::Used);
                 }
                 start += length;
             }
-            self.rectangle([x, LOWER - 1.0, width, CELL_HEIGHT + 2.0], Style::Outline);
             for &(lane, byte) in &sector.lanes {
                 lanes[usize::from(lane)] = Style::Good;
                 let end = x + (f64::from(byte) + 0.5) * byte_width;
@@ -208,10 +208,12 @@ impl Canvas {
 
     fn link(&mut self, from: f64, to: f64, style: Style) {
         let top = UPPER + CELL_HEIGHT;
-        let half = (top + LOWER) / 2.0;
+        // Lines that fan out stay apart as curves. Those that go nearly straight down would only wobble.
+        let half = if (from - to).abs() < CELL_HEIGHT { None } else { Some((top + LOWER) / 2.0) };
+        let curve = half.map_or("L".into(), |half| format!("C{from:.1} {half} {to:.1} {half} "));
         self.shapes += &format!(
             "<path class='{style}' fill='none' opacity='.7' \
-             d='M{from:.1} {top}C{from:.1} {half} {to:.1} {half} {to:.1} {LOWER}'/>"
+             d='M{from:.1} {top}{curve}{to:.1} {LOWER}'/>"
         );
     }
 

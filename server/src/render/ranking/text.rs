@@ -81,10 +81,11 @@ fn headline(review: &Review) -> String {
 fn details(file: &Report, review: &Review) -> Vec<String> {
     let kernel = &review.kernel;
     let place = file.place(kernel.span(Anchor::Kernel));
-    let mut lines = vec![format!("{place}, on {}", kernel.audit.target)];
+    let signature = kernel.compiled().map(|it| format!("{} at ", it.signature)).unwrap_or_default();
+    let mut lines = vec![format!("{signature}{place}, on {}", kernel.audit.target)];
     lines.extend(counts(&review.score));
     let finding =
-        |it: &Diagnostic| vec![format!("{}: {}: {}", file.place_of(it), it.code, it.message)];
+        |it: &Diagnostic| vec![format!("{}: {}: {}", file.region_of(it), it.code, it.message)];
     let sections = [
         ("Faults", limited(&review.faults, finding)),
         (
@@ -129,7 +130,7 @@ fn alike(recommendations: &[Recommendation]) -> Vec<Vec<&Recommendation>> {
 fn recommendation(file: &Report, alike: &[&Recommendation]) -> Vec<String> {
     let (it, others) = (alike[0], &alike[1..]);
     let category: &str = it.category.into();
-    let (place, speedup) = (file.place_of(&it.finding), number(it.access_speedup));
+    let (place, speedup) = (file.region_of(&it.finding), number(it.access_speedup));
     let loads = if category == "promotion" { "these loads" } else { "this access" };
     let mut lines = vec![
         format!("P{} {place}: {category}: {}", it.priority, it.finding.message),
@@ -137,7 +138,7 @@ fn recommendation(file: &Report, alike: &[&Recommendation]) -> Vec<String> {
     ];
     lines.extend(others.first().map(|next| {
         let more = (others.len() > 1).then(|| format!(", and {} more", others.len() - 1));
-        format!("   the same at {}{}", file.place_of(&next.finding), more.unwrap_or_default())
+        format!("   the same at {}{}", file.region_of(&next.finding), more.unwrap_or_default())
     }));
     lines
 }

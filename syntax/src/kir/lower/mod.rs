@@ -98,6 +98,7 @@ pub(super) fn lower_kernel(
     let Lowerer { scope, mut descriptor, source_map, problems, has_errors, .. } = lowerer;
     let kernel = dispatch.map(|dispatch| {
         descriptor.dispatch = dispatch;
+        descriptor.merges_shared = header.merges_shared;
         Kernel { descriptor, source_map, has_errors }
     });
     Lowering { kernel, problems, dependencies: scope.into_dependencies() }

@@ -44,7 +44,9 @@ impl Cursor<'_> {
         header.workgroup = Some(self.launch_extents()?);
         if self.eat_word("grid") {
             header.grid = Some(self.launch_extents()?);
-        } else if !self.at(TokenKind::OpenBrace) {
+        }
+        header.merges_shared = self.eat_word("merge_shared");
+        if header.grid.is_none() && !header.merges_shared && !self.at(TokenKind::OpenBrace) {
             return Err(self.expected("`grid(...)` or `{`"));
         }
         Ok(())

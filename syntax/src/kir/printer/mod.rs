@@ -31,7 +31,11 @@ pub fn print(descriptor: &KernelDescriptor) -> String {
     } else {
         spell(&descriptor.name)
     };
-    printer.line(format!("kernel {name} workgroup({}){grid} {{", extents(dispatch.workgroup)));
+    let merging = if descriptor.merges_shared { " merge_shared" } else { "" };
+    printer.line(format!(
+        "kernel {name} workgroup({}){grid}{merging} {{",
+        extents(dispatch.workgroup)
+    ));
     printer.depth = 1;
     printer.declarations();
     printer.depth = 0;

@@ -184,7 +184,9 @@ impl Probe {
     /// What can follow a finished operand.
     fn clause(&self) -> Option<Expectation> {
         let clauses: &[&str] = match self.keyword()?.text {
-            "kernel" if self.lexeme().place.argument.is_none() => &["workgroup", "grid"],
+            "kernel" if self.lexeme().place.argument.is_none() => {
+                &["workgroup", "grid", "merge_shared"]
+            }
             "for" => &["in", "step"],
             "param" if self.before().last()?.place.role == Some(Role::Type) => &["multiple_of"],
             _ => return None,

@@ -14,7 +14,7 @@ const MAX_PASSES: usize = 8;
 
 /// A number is `low` modulo `1 << known`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Residue {
+pub(crate) struct Residue {
     pub known: u32,
     low: u64,
 }
@@ -32,11 +32,11 @@ impl Residue {
     }
 
     /// The lowest `count` bits, which must be known.
-    pub(super) fn low_bits(self, count: u32) -> u64 {
+    pub(crate) fn low_bits(self, count: u32) -> u64 {
         Self::new(count, self.low).low
     }
 
-    pub(super) fn zeros(self) -> u32 {
+    pub(crate) fn zeros(self) -> u32 {
         self.low.trailing_zeros().min(self.known)
     }
 
@@ -63,13 +63,13 @@ impl Residue {
 }
 
 /// For each parameter, the exponent of a power of two that divides it.
-pub(super) type Multiples = IndexVec<ParameterId, u32>;
+pub(crate) type Multiples = IndexVec<ParameterId, u32>;
 
-pub(super) fn declared_multiples(descriptor: &KernelDescriptor) -> Multiples {
+pub(crate) fn declared_multiples(descriptor: &KernelDescriptor) -> Multiples {
     descriptor.parameters.iter().map(|it| it.multiple_of.trailing_zeros()).collect()
 }
 
-pub(super) struct Residues<'a> {
+pub(crate) struct Residues<'a> {
     descriptor: &'a KernelDescriptor,
     values: IndexVec<ValueId, Residue>,
     /// What holds of each wherever paths meet.
@@ -77,7 +77,7 @@ pub(super) struct Residues<'a> {
 }
 
 impl<'a> Residues<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         descriptor: &'a KernelDescriptor,
         flow: &Flow,
         multiples: &Multiples,
@@ -94,12 +94,12 @@ impl<'a> Residues<'a> {
         residues
     }
 
-    pub(super) fn of(&self, value: ValueId) -> Residue {
+    pub(crate) fn of(&self, value: ValueId) -> Residue {
         self.values[value]
     }
 
     /// That of the element at which an access starts.
-    pub(super) fn of_index(&self, access: &Access) -> Residue {
+    pub(crate) fn of_index(&self, access: &Access) -> Residue {
         let extents = &self.descriptor.bindings[access.binding].inner_extents;
         let inner = extents.iter().zip(&access.subscripts[1..]);
         inner.fold(self.of(access.subscripts[0]), |rows, (&extent, &subscript)| {

@@ -16,10 +16,10 @@ use super::residues::Residues;
 const MAX_PARTS: usize = 12;
 
 /// Atoms by their numbers, in order, each with a factor that is not zero.
-pub(super) type Base = SmallVec<[(usize, u64); 3]>;
+pub(crate) type Base = SmallVec<[(usize, u64); 3]>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Sum {
+pub(crate) struct Sum {
     pub base: Base,
     pub number: u64,
 }
@@ -35,7 +35,7 @@ enum Atom {
     Widened(Scalar, Sum),
 }
 
-pub(super) struct Sums<'a> {
+pub(crate) struct Sums<'a> {
     descriptor: &'a KernelDescriptor,
     residues: &'a Residues<'a>,
     atoms: FxHashMap<Atom, usize>,
@@ -75,7 +75,7 @@ impl Sum {
 }
 
 impl<'a> Sums<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         descriptor: &'a KernelDescriptor,
         flow: &Flow,
         residues: &'a Residues<'a>,
@@ -96,7 +96,7 @@ impl<'a> Sums<'a> {
     }
 
     /// The element at which an access starts, in the access's index type.
-    pub(super) fn of_index(&mut self, access: &Access) -> Option<Sum> {
+    pub(crate) fn of_index(&mut self, access: &Access) -> Option<Sum> {
         let ty = self.descriptor.index_type(access);
         let mut index = self.cast(access.subscripts[0], ty)?;
         let extents = &self.descriptor.bindings[access.binding].inner_extents;

@@ -4,7 +4,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{BlockId, KernelDescriptor, OpId, OpKind, ValueId, VariableId};
 
-pub(super) struct Flow {
+pub(crate) struct Flow {
     sources: IndexVec<ValueId, ValueId>,
     uses: IndexVec<ValueId, u32>,
     positions: IndexVec<OpId, usize>,
@@ -24,7 +24,7 @@ struct Walker<'a> {
 }
 
 impl Flow {
-    pub(super) fn new(descriptor: &KernelDescriptor) -> Self {
+    pub(crate) fn new(descriptor: &KernelDescriptor) -> Self {
         let mut walker = Walker {
             descriptor,
             sources: descriptor.values.indices().collect(),
@@ -56,27 +56,27 @@ impl Flow {
     }
 
     /// The value that `value` is a copy of. Where paths meet, that is a read of a variable.
-    pub(super) fn source(&self, value: ValueId) -> ValueId {
+    pub(crate) fn source(&self, value: ValueId) -> ValueId {
         self.sources[value]
     }
 
     /// How often a source is an operand, or is put in a variable that cannot be seen through.
-    pub(super) fn uses(&self, source: ValueId) -> u32 {
+    pub(crate) fn uses(&self, source: ValueId) -> u32 {
         self.uses[source]
     }
 
     /// Whether a write to a variable is replaced before any paths meet.
-    pub(super) fn is_overwritten(&self, write: OpId) -> bool {
+    pub(crate) fn is_overwritten(&self, write: OpId) -> bool {
         self.overwritten.contains(&write)
     }
 
     /// An op's place in program order.
-    pub(super) fn position(&self, op: OpId) -> usize {
+    pub(crate) fn position(&self, op: OpId) -> usize {
         self.positions[op]
     }
 
     /// The block that an op is directly in.
-    pub(super) fn block(&self, op: OpId) -> BlockId {
+    pub(crate) fn block(&self, op: OpId) -> BlockId {
         self.blocks[op]
     }
 }

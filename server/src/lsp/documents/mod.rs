@@ -1,42 +1,32 @@
 //! The documents that the client has open.
 
+mod open;
+
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{
-    Location, Position, PublishDiagnosticsParams, Range, TextDocumentContentChangeEvent,
-    TextDocumentItem, Url, VersionedTextDocumentIdentifier,
+    PublishDiagnosticsParams, TextDocumentContentChangeEvent, TextDocumentItem, Url,
+    VersionedTextDocumentIdentifier,
 };
-use warpsight_analysis::{Document, Format, Settings};
-use warpsight_syntax::{Span, TextEdit, vyre};
+use warpsight_analysis::Settings;
 
+use super::builds::SourceFinding;
 use super::outbox::Outbox;
-use super::to_protocol;
+use crate::files::links::Link;
 use crate::settings::Project;
-use crate::text::{Encoding, Text};
+use crate::text::Encoding;
+pub(super) use open::OpenDocument;
 
 pub(super) struct Documents {
     open: FxHashMap<Key, OpenDocument>,
     /// Those whose diagnostics are older than their text.
     outdated: VecDeque<Key>,
     outbox: Outbox,
-}
-
-pub(super) struct OpenDocument {
-    /// As the client spelt it.
-    pub uri: Url,
-    pub version: i32,
-    pub text: Text,
-    format: Format,
-    pub settings: Settings,
-    /// The `warpsight.toml` that applies.
-    pub project: Option<Arc<Project>>,
-    /// Taken out while it is in use, so that after a panic it is built anew from `text`.
-    analysis: Option<Document>,
 }
 
 /// One spelling for each document: clients differ in what they escape, and in a drive letter's case.
@@ -72,23 +62,17 @@ impl Documents {
     }
 
     pub(super) fn open(&mut self, item: TextDocumentItem, encoding: Encoding) {
-        let is_json =
-            item.language_id == "json" || item.uri.path().to_lowercase().ends_with(".json");
-        let format = if is_json { Format::VyreJson } else { Format::Kir };
-        let text = Text::new(&item.text, encoding);
         self.mark_outdated(&item.uri);
-        self.open.insert(
-            Key::new(&item.uri),
-            OpenDocument {
-                uri: item.uri,
-                version: item.version,
-                text,
-                format,
-                settings: Settings::default(),
-                project: None,
-                analysis: None,
-            },
-        );
+        self.open.insert(Key::new(&item.uri), OpenDocument::new(item, encoding));
+    }
+
+    pub(super) fn set_findings(&mut self, source: &Path, findings: Vec<SourceFinding>) {
+        let document = self.all().find(|it| it.source_path().as_deref() == Some(source));
+        if let Some(document) = document {
+            document.findings = findings;
+            let uri = document.uri.clone();
+            self.mark_outdated(&uri);
+        }
     }
 
     pub(super) fn change(
@@ -103,21 +87,7 @@ impl Documents {
                 .log_error(format!("ignored a change to {}, which is not open", id.uri));
         };
         document.version = id.version;
-        // The text takes every edit first, so that it is right even if the analysis panics.
-        let edits = changes.into_iter().map(|change| {
-            let span = change.range.map_or(document.text.whole(), |range| document.span(range));
-            let edit = TextEdit { span, text: change.text };
-            document.text.edit(&edit);
-            edit
-        });
-        let edits: Vec<TextEdit> = edits.collect();
-        // JSON is read whole, which can wait until it is needed.
-        if let Some(mut analysis) =
-            document.analysis.take().filter(|_| document.format == Format::Kir)
-        {
-            edits.iter().for_each(|edit| analysis.edit(edit));
-            document.analysis = Some(analysis);
-        }
+        document.change(changes);
     }
 
     pub(super) fn close(&mut self, uri: &Url) {
@@ -133,14 +103,19 @@ impl Documents {
     /// Gives each document its settings. Returns whether that outdated any that had results.
     pub(super) fn configure(
         &mut self,
+        folders: &[PathBuf],
         mut settings_for: impl FnMut(&Url) -> (Settings, Option<Arc<Project>>),
     ) -> bool {
         let mut has_changed = false;
         for (key, document) in &mut self.open {
             let settings;
             (settings, document.project) = settings_for(&document.uri);
-            if settings != document.settings {
-                document.settings = settings;
+            if settings != document.settings
+                || folders != document.folders
+                || document.links.iter().any(Link::has_changed)
+            {
+                (document.settings, document.folders) = (settings, folders.to_vec());
+                document.links.clear();
                 has_changed |= document.analysis.take().is_some();
                 if !self.outdated.contains(key) {
                     self.outdated.push_back(key.clone());
@@ -158,19 +133,11 @@ impl Documents {
     }
 
     /// Works on one outdated document for as long as `go_on` says. Returns whether there was one.
-    pub(super) fn publish_next(&mut self, mut go_on: impl FnMut() -> bool) -> bool {
+    pub(super) fn publish_next(&mut self, go_on: impl FnMut() -> bool) -> bool {
         let Some(key) = self.outdated.pop_front() else { return false };
         let Some(document) = self.open.get_mut(&key) else { return true };
-        let diagnostics = match document.is_other_json() {
-            true => Some(Vec::new()),
-            false => document.analyse(|analysis| {
-                (analysis.audit_while(&mut go_on) && go_on()).then(|| analysis.diagnostics())
-            }),
-        };
-        match diagnostics {
+        match document.diagnostics(go_on) {
             Some(diagnostics) => {
-                let diagnostics =
-                    diagnostics.iter().map(|it| to_protocol::diagnostic(document, it)).collect();
                 let params = PublishDiagnosticsParams::new(
                     document.uri.clone(),
                     diagnostics,
@@ -181,38 +148,5 @@ impl Documents {
             None => self.outdated.push_front(key),
         }
         true
-    }
-}
-
-impl OpenDocument {
-    pub(super) fn analyse<T>(&mut self, query: impl FnOnce(&mut Document) -> T) -> T {
-        let fresh = || Document::new(self.format, &self.text.contents(), self.settings.clone());
-        let mut analysis = self.analysis.take().unwrap_or_else(fresh);
-        let answer = query(&mut analysis);
-        self.analysis = Some(analysis);
-        answer
-    }
-
-    /// It is JSON, but no descriptor, and so none of our business.
-    pub(super) fn is_other_json(&self) -> bool {
-        self.format == Format::VyreJson && !vyre::is_descriptor(&self.text.contents())
-    }
-
-    pub(super) fn range(&self, span: Span) -> Range {
-        to_protocol::range(&self.text, span)
-    }
-
-    pub(super) fn location(&self, span: Span) -> Location {
-        Location::new(self.uri.clone(), self.range(span))
-    }
-
-    pub(super) fn offset(&self, position: Position) -> usize {
-        self.text.offset(position.line as usize, position.character as usize)
-    }
-
-    /// A reversed range means the same text.
-    pub(super) fn span(&self, range: Range) -> Span {
-        let (start, end) = (self.offset(range.start), self.offset(range.end));
-        Span::new(start.min(end), start.max(end))
     }
 }

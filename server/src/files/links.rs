@@ -1,0 +1,126 @@
+//! Finds the sources that a PTX file was compiled from, wherever it was compiled.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use warpsight_analysis::{Diagnostic, Document, Format, Settings, Severity};
+use warpsight_syntax::Span;
+
+use super::encoding::Encoding;
+use super::{MOST_ENTRIES, Stamp};
+
+/// A checkout or a copy writes its files in any order, within about this.
+const SAME_TIME: Duration = Duration::from_millis(250);
+const LARGEST_SOURCE: u64 = 64 << 20;
+
+/// A source that was found.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Link {
+    /// The path as the compiler recorded it.
+    pub recorded: String,
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    stamp: Stamp,
+    /// It is newer than the PTX.
+    pub is_stale: bool,
+}
+
+pub(crate) struct Linker {
+    workspace: Vec<PathBuf>,
+    /// The workspace's files by name, once one has had to be searched for.
+    by_name: Option<FxHashMap<OsString, Vec<PathBuf>>>,
+}
+
+impl Linker {
+    pub(crate) fn new(workspace: Vec<PathBuf>) -> Self {
+        Self { workspace, by_name: None }
+    }
+
+    /// Reads `text`, which is that of the file at `path` if it has one. Only PTX has links.
+    pub(crate) fn open(
+        &mut self,
+        format: Format,
+        path: Option<&Path>,
+        text: &str,
+        settings: Settings,
+    ) -> (Document, Vec<Link>) {
+        if format != Format::Ptx {
+            return (Document::new(format, text, settings), Vec::new());
+        }
+        let (built, mut links) = (path.and_then(Stamp::of), Vec::new());
+        let document = Document::from_ptx(text, settings, |recorded| {
+            let path = self.find(recorded, path.and_then(Path::parent))?;
+            let stamp = Stamp::of(&path).filter(|stamp| stamp.bytes <= LARGEST_SOURCE)?;
+            let bytes = std::fs::read(&path).ok()?;
+            // It is only shown, so a stray byte in a comment does no harm.
+            let (text, _) = Encoding::detect(&bytes).decode(&bytes);
+            let is_stale = built.is_some_and(|built| stamp.modified > built.modified + SAME_TIME);
+            let recorded = recorded.to_owned();
+            links.push(Link { recorded, path, text: text.as_str().into(), stamp, is_stale });
+            Some(text)
+        });
+        (document, links)
+    }
+
+    fn find(&mut self, recorded: &str, beside: Option<&Path>) -> Option<PathBuf> {
+        // It may have been compiled on another system, with the other separator.
+        let parts = recorded.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
+        let parts: Vec<&str> = parts.collect();
+        let name = OsString::from(parts.last()?);
+        let as_recorded = beside.into_iter().chain(self.workspace.iter().map(PathBuf::as_path));
+        let as_recorded = as_recorded.map(|folder| folder.join(recorded));
+        let absolute = Some(PathBuf::from(recorded)).filter(|path| path.is_absolute());
+        let tails =
+            (0..parts.len()).filter_map(|start| Some(beside?.join(parts[start..].join("/"))));
+        if let Some(path) =
+            absolute.into_iter().chain(as_recorded).chain(tails).find(|it| it.is_file())
+        {
+            return Some(path);
+        }
+
+        let namesakes = self.by_name.get_or_insert_with(|| index(&self.workspace)).get(&name)?;
+        let beside = beside.and_then(|it| it.canonicalize().ok()).unwrap_or_default();
+        let likeness = |path: &&PathBuf| {
+            let tail = path.iter().rev().zip(parts.iter().rev()).take_while(|(a, b)| a == *b);
+            (tail.count(), path.iter().zip(&beside).take_while(|(a, b)| a == b).count())
+        };
+        let best = namesakes.iter().max_by_key(likeness)?;
+        // A finding on the wrong file's line would be a false one.
+        let is_alone = namesakes.iter().filter(|it| likeness(it) == likeness(&best)).count() == 1;
+        is_alone.then(|| best.clone())
+    }
+}
+
+fn index(workspace: &[PathBuf]) -> FxHashMap<OsString, Vec<PathBuf>> {
+    let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    let entries = workspace.iter().flat_map(ignore::Walk::new).flatten().take(MOST_ENTRIES);
+    for entry in entries.filter(|entry| entry.file_type().is_some_and(|it| it.is_file())) {
+        let namesakes = by_name.entry(entry.file_name().to_owned()).or_default();
+        if !namesakes.iter().any(|it| it == entry.path()) {
+            namesakes.push(entry.into_path());
+        }
+    }
+    by_name
+}
+
+impl Link {
+    pub(crate) fn has_changed(&self) -> bool {
+        Stamp::of(&self.path) != Some(self.stamp)
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+/// One note for each source that is newer than its PTX.
+pub(crate) fn stale_notes(links: &[Link]) -> impl Iterator<Item = Diagnostic> {
+    links.iter().filter(|link| link.is_stale).map(|link| {
+        let message =
+            format!("the findings are stale: `{}` is newer than this PTX; rebuild it", link.name());
+        Diagnostic::new("stale-ptx", Severity::Info, Span::default(), message)
+    })
+}

@@ -1,0 +1,148 @@
+//! One open document.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tower_lsp::lsp_types::{self as lsp, Location, Position, Range, TextDocumentItem, Url};
+use warpsight_analysis::{Document, Format, Settings};
+use warpsight_syntax::{Span, TextEdit, vyre};
+
+use super::path_of;
+use crate::files::input;
+use crate::files::links::{self, Link, Linker};
+use crate::lsp::builds::{self, SourceFinding};
+use crate::lsp::to_protocol;
+use crate::settings::Project;
+use crate::text::{Encoding, Text};
+
+pub(in crate::lsp) struct OpenDocument {
+    /// As the client spelt it.
+    pub uri: Url,
+    pub version: i32,
+    pub text: Text,
+    /// `None` for a source that PTX may have been built of.
+    format: Option<Format>,
+    pub settings: Settings,
+    /// The `warpsight.toml` that applies.
+    pub project: Option<Arc<Project>>,
+    /// For PTX: where to look for its sources, and those that were found.
+    pub folders: Vec<PathBuf>,
+    pub links: Vec<Link>,
+    /// For a source.
+    pub findings: Vec<SourceFinding>,
+    /// Taken out while it is in use, so that after a panic it is built anew from `text`.
+    pub(super) analysis: Option<Document>,
+}
+
+impl OpenDocument {
+    pub(super) fn new(item: TextDocumentItem, encoding: Encoding) -> Self {
+        let name = Path::new(item.uri.path());
+        let format = match (item.language_id.as_str(), input::format_by_name(name)) {
+            ("json", _) | (_, Some(Format::VyreJson)) => Some(Format::VyreJson),
+            ("ptx", _) | (_, Some(Format::Ptx)) => Some(Format::Ptx),
+            ("kir", _) | (_, Some(_)) => Some(Format::Kir),
+            ("cuda" | "cuda-cpp" | "cpp" | "c" | "python", _) => None,
+            _ => (!input::is_compiled_to_ptx(name)).then_some(Format::Kir),
+        };
+        Self {
+            text: Text::new(&item.text, encoding),
+            uri: item.uri,
+            version: item.version,
+            format,
+            settings: Settings::default(),
+            project: None,
+            folders: Vec::new(),
+            links: Vec::new(),
+            findings: Vec::new(),
+            analysis: None,
+        }
+    }
+
+    pub(super) fn change(&mut self, changes: Vec<lsp::TextDocumentContentChangeEvent>) {
+        // The text takes every edit first, so that it is right even if the analysis panics.
+        let edits = changes.into_iter().map(|change| {
+            let span = change.range.map_or(self.text.whole(), |range| self.span(range));
+            let edit = TextEdit { span, text: change.text };
+            self.text.edit(&edit);
+            edit
+        });
+        let edits: Vec<TextEdit> = edits.collect();
+        // The other formats are read whole, which can wait until it is needed.
+        if let Some(mut analysis) =
+            self.analysis.take().filter(|_| self.format == Some(Format::Kir))
+        {
+            edits.iter().for_each(|edit| analysis.edit(edit));
+            self.analysis = Some(analysis);
+        }
+    }
+
+    /// A source has no kernels of its own, and is analysed as an empty file.
+    pub(in crate::lsp) fn analyse<T>(&mut self, query: impl FnOnce(&mut Document) -> T) -> T {
+        let mut analysis = self.analysis.take().unwrap_or_else(|| {
+            let text = self.format.map(|_| self.text.contents()).unwrap_or_default();
+            let (format, path) = (self.format.unwrap_or(Format::Kir), path_of(&self.uri));
+            let mut linker = Linker::new(self.folders.clone());
+            let analysis;
+            (analysis, self.links) =
+                linker.open(format, path.as_deref(), &text, self.settings.clone());
+            analysis
+        });
+        let answer = query(&mut analysis);
+        self.analysis = Some(analysis);
+        answer
+    }
+
+    /// `None` if `go_on` says to stop before they are ready.
+    pub(super) fn diagnostics(
+        &mut self,
+        mut go_on: impl FnMut() -> bool,
+    ) -> Option<Vec<lsp::Diagnostic>> {
+        if self.is_foreign() {
+            return Some(
+                builds::placed(&self.findings, &self.text).into_iter().map(|it| it.1).collect(),
+            );
+        }
+        let found = self.analyse(|analysis| {
+            (analysis.audit_while(&mut go_on) && go_on()).then(|| analysis.diagnostics())
+        })?;
+        let all = links::stale_notes(&self.links).chain(found);
+        Some(all.map(|it| to_protocol::diagnostic(self, &it)).collect())
+    }
+
+    /// The file, if this is a source that PTX may have been built of.
+    pub(in crate::lsp) fn source_path(&self) -> Option<PathBuf> {
+        path_of(&self.uri).filter(|_| self.format.is_none())
+    }
+
+    pub(in crate::lsp) fn is_source(&self) -> bool {
+        self.format.is_none()
+    }
+
+    pub(in crate::lsp) fn is_ptx(&self) -> bool {
+        self.format == Some(Format::Ptx)
+    }
+
+    /// It is a source, or JSON that is no descriptor.
+    pub(in crate::lsp) fn is_foreign(&self) -> bool {
+        self.format
+            .is_none_or(|it| it == Format::VyreJson && !vyre::is_descriptor(&self.text.contents()))
+    }
+
+    pub(in crate::lsp) fn range(&self, span: Span) -> Range {
+        to_protocol::range(&self.text, span)
+    }
+
+    pub(in crate::lsp) fn location(&self, span: Span) -> Location {
+        Location::new(self.uri.clone(), self.range(span))
+    }
+
+    pub(in crate::lsp) fn offset(&self, position: Position) -> usize {
+        self.text.offset(position.line as usize, position.character as usize)
+    }
+
+    /// A reversed range means the same text.
+    pub(in crate::lsp) fn span(&self, range: Range) -> Span {
+        let (start, end) = (self.offset(range.start), self.offset(range.end));
+        Span::new(start.min(end), start.max(end))
+    }
+}

@@ -1,0 +1,312 @@
+//! PTX: launch facts, and the way back to the source, on the command line and in the editor.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tower_lsp::lsp_types::Url;
+
+use crate::client::{Client, range};
+use crate::command::{run, run_in};
+
+/// The PTX records `/build/kernels/transpose.cu`, which does not exist.
+const PTX: &str = include_str!("compiled/transpose.ptx");
+const SOURCE: &str = include_str!("compiled/transpose.cu");
+const ADVICE: &str =
+    "rows of `tile` are 128 bytes; 132 (33 floats) makes all 8 accesses conflict-free";
+
+fn with_comment(comment: &str) -> String {
+    SOURCE.replacen("// A tiled", &format!("// warpsight: {comment} A tiled"), 1)
+}
+
+/// Files are written whole, and dated `age` seconds ago.
+fn write(folder: &Path, name: &str, text: &str, age: u64) {
+    let (draft, path) = (folder.join("draft"), folder.join(name));
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&draft, text).unwrap();
+    let file = File::options().write(true).open(&draft).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+    drop(file);
+    fs::rename(draft, path).unwrap();
+}
+
+fn project(source: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "src/transpose.cu", source, 200);
+    write(folder.path(), "build/k.ptx", PTX, 100);
+    folder
+}
+
+fn check(folder: &TempDir, flags: &[&str]) -> Value {
+    let arguments = [&["check", "build", "--format", "json"], flags].concat();
+    run_in(folder.path(), &arguments, "").json()["files"][0].take()
+}
+
+fn codes(diagnostics: &Value) -> Vec<&str> {
+    let shown = diagnostics
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["severity"] != "hint" && it["severity"] != 4);
+    shown.map(|it| it["code"].as_str().unwrap()).collect()
+}
+
+fn conflict(diagnostics: &Value) -> &Value {
+    diagnostics.as_array().unwrap().iter().find(|it| it["code"] == "bank-conflict").unwrap()
+}
+
+#[test]
+fn unrolled_copies_make_one_finding_on_the_source_line_with_advice() {
+    let folder = project(&with_comment("block=32,8"));
+    let file = check(&folder, &[]);
+    assert_eq!(codes(&file["diagnostics"]), ["bank-conflict"]);
+    let finding = conflict(&file["diagnostics"]);
+    let path = Path::new("src").join("transpose.cu");
+    assert_eq!(finding["source"], json!({"path": path, "line": 12, "column": 7}));
+    assert_eq!(finding["copies"], 4);
+    assert!(
+        finding["notes"].as_array().unwrap().iter().any(|it| it["message"] == ADVICE),
+        "{finding}"
+    );
+
+    let print =
+        |command, format| run_in(folder.path(), &[command, "build", "--format", format], "").stdout;
+    assert!(print("check", "full").contains("12 |       dst[(y + j) * height + x] = tile"));
+    assert!(
+        print("check", "concise").contains("transpose.cu:12:7: warning[bank-conflict]: 32-way")
+    );
+    assert!(print("check", "github").contains("transpose.cu,line=12,"));
+    assert!(print("check", "sarif").contains(r#"{"uri":"src/transpose.cu"}"#));
+    assert!(print("audit", "full").contains(ADVICE));
+    assert_eq!(file["kernels"][0]["accesses"][0]["buffer"], "src");
+}
+
+#[test]
+fn the_block_comes_from_the_flag_then_the_ptx_the_comment_and_the_project() {
+    let folder = project(&with_comment("block=32,2"));
+    let block = |flags| check(&folder, flags)["kernels"][0]["block"].clone();
+    write(folder.path(), "warpsight.toml", "kernels.transpose.block = [32, 3]", 0);
+    assert_eq!(block(&[]), json!([32, 2, 1]));
+    write(folder.path(), "src/transpose.cu", SOURCE, 200);
+    assert_eq!(block(&[]), json!([32, 3, 1]));
+    write(folder.path(), "src/transpose.cu", &with_comment("block=32,2"), 200);
+    write(folder.path(), "build/k.ptx", &PTX.replacen(")\n{", ")\n.reqntid 32, 4\n{", 1), 100);
+    assert_eq!(block(&[]), json!([32, 4, 1]));
+    assert_eq!(block(&["--block", "32,5"]), json!([32, 5, 1]));
+}
+
+#[test]
+fn a_bad_comment_is_an_error_that_names_its_line() {
+    let file = check(&project(&with_comment("block=64,64")), &[]);
+    let message = file["diagnostics"][0]["message"].as_str().unwrap();
+    assert!(message.contains("transpose.cu:2") && message.contains("4096 threads"), "{message}");
+}
+
+#[test]
+fn a_guess_is_assumed_and_blames_only_what_every_shape_has() {
+    let file = check(&project(SOURCE), &[]);
+    assert_eq!(codes(&file["diagnostics"]), ["assumed-block", "bank-conflict"]);
+    assert!(
+        file["kernels"][0]["accesses"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|it| it["certainty"] == "assumed")
+    );
+
+    // A bound of 8 by 8 makes that the first guess. Its stores conflict, and those of 32 by 2 do not.
+    let bounded = PTX.replacen(")\n{", ")\n.maxntid 8, 8\n{", 1);
+    let file = run(&["check", "-", "--format", "json"], bounded).json()["files"][0].take();
+    let accesses = file["kernels"][0]["accesses"].as_array().unwrap();
+    assert_eq!(accesses.iter().find(|it| it["kind"] == "store").unwrap()["ways"], 4);
+    assert_eq!(codes(&file["diagnostics"]), ["assumed-block", "bank-conflict"]);
+    assert_eq!(conflict(&file["diagnostics"])["source"]["line"], 12);
+}
+
+#[test]
+fn a_comment_in_the_source_allows_a_finding() {
+    let source = with_comment("block=32,8")
+        .replace("+ j];\n}", "+ j]; // warpsight: allow(bank-conflict)\n}");
+    assert_eq!(codes(&check(&project(&source), &[])["diagnostics"]), [""; 0]);
+    assert_eq!(
+        codes(
+            &check(&project(&with_comment("allow(assumed-block, bank-conflict)")), &[])["diagnostics"]
+        ),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_source_is_looked_for_beside_the_ptx_and_never_guessed_among_equals() {
+    let folder = project(SOURCE);
+    let path = || conflict(&check(&folder, &[])["diagnostics"])["source"]["path"].clone();
+    write(folder.path(), "old/transpose.cu", SOURCE, 200);
+    assert_eq!(path(), "/build/kernels/transpose.cu");
+    write(folder.path(), "new/kernels/transpose.cu", SOURCE, 200);
+    assert_eq!(path(), json!(Path::new("new").join("kernels").join("transpose.cu")));
+    write(folder.path(), "build/transpose.cu", SOURCE, 200);
+    assert_eq!(path(), json!(Path::new("build").join("transpose.cu")));
+}
+
+#[test]
+fn a_newer_source_makes_the_findings_stale() {
+    let folder = project(SOURCE);
+    write(folder.path(), "src/transpose.cu", SOURCE, 0);
+    assert_eq!(
+        codes(&check(&folder, &["--block", "32,8"])["diagnostics"]),
+        ["stale-ptx", "bank-conflict"]
+    );
+}
+
+/// A load in a toolkit's header, inlined into a helper that the kernel calls from two lines.
+const INLINED: &str = r#".version 8.0
+.target sm_90a
+.address_size 64
+.visible .entry k(.param .u64 p) .reqntid 32 {
+  .reg .b32 %r<3>; .reg .b64 %d<3>;
+  .loc 1 5 0
+  ld.param.u64 %d0, [p]; mov.u32 %r0, %tid.x; mad.wide.u32 %d1, %r0, 128, %d0;
+  .loc 1 6 3
+  .loc 1 2 3, function_name $L__info_string0, inlined_at 1 6 3
+  .loc 2 90 3, function_name $L__info_string0, inlined_at 1 2 3
+  ld.global.u32 %r1, [%d1];
+  .loc 1 7 3
+  .loc 1 2 3, function_name $L__info_string0, inlined_at 1 7 3
+  .loc 2 90 3, function_name $L__info_string0, inlined_at 1 2 3
+  ld.global.u32 %r2, [%d1+8192];
+  .loc 1 8 3
+  tex.1d.v4.u32.s32 {%r1, %r1, %r1, %r1}, [%d0, {%r2}];
+  ret;
+}
+.file 1 "k.cu"
+.file 2 "/usr/local/cuda/include/sm_32_intrinsics.hpp"
+"#;
+
+#[test]
+fn a_finding_is_on_the_innermost_line_of_the_user_with_its_call_sites() {
+    let file = run(&["check", "-", "--format", "json"], INLINED).json()["files"][0].take();
+    let [finding, unmodelled] = &file["diagnostics"].as_array().unwrap()[..] else {
+        panic!("{file}")
+    };
+    let line = |line: u32| json!({"path": "k.cu", "line": line, "column": 3});
+    assert_eq!(
+        (&finding["source"], &finding["call_sites"]),
+        (&line(2), &json!([line(6), line(7)]))
+    );
+    assert_eq!((&unmodelled["code"], &unmodelled["source"]), (&json!("not-modelled"), &line(8)));
+    assert_eq!(
+        (&file["kernels"][0]["target"], &file["kernels"][0]["unmodelled"][0]["line"]),
+        (&json!("sm_90"), &json!(17))
+    );
+}
+
+#[test]
+fn a_source_is_refused_with_the_way_to_its_ptx() {
+    let refusal = run(&["check", "tests/compiled/transpose.cu"], "");
+    assert!(
+        refusal.code == 2 && refusal.stderr.contains("nvcc -ptx -lineinfo"),
+        "{}",
+        refusal.stderr
+    );
+}
+
+fn editor(folder: &TempDir, name: &str, language: &str, text: &str) -> (Client, String) {
+    let root = Url::from_directory_path(folder.path()).unwrap();
+    let uri = root.join(name).unwrap().to_string();
+    let mut client = Client::spawn();
+    let capabilities = json!({"workspace": {"workspaceEdit": {"resourceOperations": ["create"]}}});
+    client.request("initialize", json!({"capabilities": capabilities, "rootUri": root}));
+    let document = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
+    client.notify("textDocument/didOpen", json!({"textDocument": document}));
+    (client, uri)
+}
+
+/// The first diagnostics for `uri` that `is_wanted` accepts.
+fn published(client: &mut Client, uri: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    loop {
+        let mut message = client.wait_for(|it| it["params"]["uri"] == uri);
+        if is_wanted(&message["params"]["diagnostics"]) {
+            return message["params"]["diagnostics"].take();
+        }
+    }
+}
+
+fn ask(client: &mut Client, method: &str, uri: &str, at: &Value) -> Value {
+    let params = json!({"textDocument": {"uri": uri}, "position": at["start"], "range": at, "context": {"diagnostics": []}});
+    client.request(&format!("textDocument/{method}"), params)["result"].take()
+}
+
+#[test]
+fn an_open_source_follows_its_edits_and_its_builds() {
+    let folder = project(SOURCE);
+    let (mut client, uri) = editor(&folder, "src/transpose.cu", "cuda-cpp", SOURCE);
+    let found = published(&mut client, &uri, |it| !codes(it).is_empty());
+    assert_eq!(conflict(&found)["range"]["start"], json!({"line": 11, "character": 6}));
+    assert!(
+        conflict(&found)["relatedInformation"][0]["location"]["uri"]
+            .as_str()
+            .unwrap()
+            .ends_with("k.ptx")
+    );
+    assert_eq!(ask(&mut client, "hover", &uri, &conflict(&found)["range"]), Value::Null);
+
+    let action = ask(&mut client, "codeAction", &uri, &found[0]["range"])[0].take();
+    let edit = &action["edit"]["changes"][&uri][0];
+    assert_eq!(
+        (&edit["newText"], &edit["range"]["start"]["line"]),
+        (&json!(" // warpsight: block=32,8"), &json!(1))
+    );
+
+    client.change(&uri, 2, json!([{"range": range((2, 0), (2, 0)), "text": "\n\n"}]));
+    let moved = published(&mut client, &uri, |it| conflict(it)["range"]["start"]["line"] == 13);
+    assert!(conflict(&moved)["message"].as_str().unwrap().starts_with("stale: 32-way"));
+
+    // Rows of 132 bytes, by a rebuild that no one announces.
+    let padded = PTX.replace("[4096]", "[4224]");
+    let padded = padded.lines().map(|line| match line.trim().strip_suffix(", 7;") {
+        Some(shift) if shift.starts_with("shl.b32") => {
+            shift.replace("shl.b32", "mul.lo.s32") + ", 132;\n"
+        }
+        _ => line.to_owned() + "\n",
+    });
+    write(folder.path(), "build/k.ptx", &padded.collect::<String>(), 0);
+    published(&mut client, &uri, |it| codes(it) == ["assumed-block"]);
+    fs::remove_file(folder.path().join("build/k.ptx")).unwrap();
+    published(&mut client, &uri, |it| *it == json!([]));
+}
+
+#[test]
+fn an_open_ptx_file_has_hovers_hints_symbols_and_definitions() {
+    let folder = project(SOURCE);
+    let (mut client, uri) = editor(&folder, "build/k.ptx", "ptx", PTX);
+    let found = published(&mut client, &uri, |_| true);
+    let access = &conflict(&found)["range"];
+    let hover = ask(&mut client, "hover", &uri, access)["contents"]["value"].take();
+    assert!(
+        hover.as_str().unwrap().contains(ADVICE)
+            && hover.as_str().unwrap().contains("transpose.cu:12")
+    );
+    assert_eq!(ask(&mut client, "inlayHint", &uri, access)[0]["label"], "32-way (assumed)");
+    let symbols = ask(&mut client, "documentSymbol", &uri, access);
+    assert_eq!(symbols[0]["name"], "transpose(float*, float const*, int, int)");
+    let line = PTX.lines().position(|line| line.contains("bra")).unwrap();
+    let label = range((line as u32, PTX.lines().nth(line).unwrap().len() as u32 - 2), (0, 0));
+    let definition =
+        ask(&mut client, "definition", &uri, &label)["range"]["start"]["line"].as_u64();
+    assert!(PTX.lines().nth(definition.unwrap() as usize).unwrap().ends_with(':'));
+    let actions = ask(&mut client, "codeAction", &uri, &found[0]["range"]);
+    assert_eq!(actions[0]["title"], "Record the block's shape as 32,8 in transpose.cu");
+}
+
+#[test]
+fn without_its_source_a_shape_is_recorded_in_the_project() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut client, uri) = editor(&folder, "k.ptx", "ptx", PTX);
+    let guess = published(&mut client, &uri, |_| true)[0]["range"].take();
+    let changes = ask(&mut client, "codeAction", &uri, &guess)[0]["edit"]["documentChanges"].take();
+    assert_eq!(changes[0]["kind"], "create");
+    write(folder.path(), "warpsight.toml", changes[1]["edits"][0]["newText"].as_str().unwrap(), 0);
+    published(&mut client, &uri, |it| codes(it) == ["bank-conflict"]);
+}
