@@ -66,6 +66,10 @@ fn constants_fold_by_the_languages_rules() {
     becomes("store out[1 << 33], u32(250u8 + 10u8) + 7 % 0", "store out[2], 4");
     becomes("store out[%t], fma(127, 3, 1)", "store out[%t], 382");
     becomes("store real[%t], 0.5 + 0.25", "store real[%t], 0.75");
+    becomes(
+        "%x = -nan; store real[%t], %x; store real[n], -%x",
+        "store real[%t], -nan; store real[n], nan",
+    );
     stays("store out[%t], n + 1");
     stays("store out[%t], subgroup_size + len(input)");
     for float in ["0.0 / 0.0", "sin(1.0)", "min(0.0, -0.0)", "1e-30 * 1e-10"] {

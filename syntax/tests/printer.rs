@@ -4,7 +4,7 @@ mod common;
 
 use common::{EVERY_FORM, TILES, in_kernel, kernel};
 use strum::VariantNames;
-use warpsight_syntax::descriptor::{BinaryOp, Operands, SubgroupOp, UnaryOp};
+use warpsight_syntax::descriptor::{BinaryOp, OpKind, Operands, SubgroupOp, UnaryOp};
 use warpsight_syntax::kir::print;
 
 #[track_caller]
@@ -78,4 +78,17 @@ fn awkward_names_are_quoted_or_set_apart() {
     }
     check("var `true` = 1\n%a = `true`", "var true_2 = 1\n%a = true_2");
     check("block { var a = 1 }\nvar a = 2", "block {\n  var a = 1\n}\nvar a_2 = 2");
+}
+
+#[test]
+fn a_nan_keeps_its_sign_and_its_payload() {
+    let mut descriptor = kernel("kernel k workgroup(1) {\n  %x = 1.0\n}\n").descriptor.clone();
+    for (bits, text) in
+        [(0x7fc0_0000, "nan"), (0xffc0_0000, "-nan"), (0x7fff_ffff, "bitcast(f32, 0x7fffffff)")]
+    {
+        descriptor.ops.raw[0].kind = OpKind::Literal(bits);
+        let printed = print(&descriptor);
+        assert_eq!(printed, format!("kernel k workgroup(1) {{\n  %x = {text}\n}}\n"));
+        assert_eq!(check_fixpoint(&printed), printed);
+    }
 }

@@ -143,7 +143,7 @@ pub(super) fn format_number(bits: u64, ty: Scalar) -> String {
     }
     let number = ty.decode_float(bits);
     if number.is_nan() {
-        return "nan".into();
+        return if number.is_sign_negative() { "-nan" } else { "nan" }.into();
     }
     let short = format!("{:?}", number as f32);
     match short.parse() {

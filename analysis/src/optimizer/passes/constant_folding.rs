@@ -12,7 +12,7 @@ pub(super) const PASS: Pass = Pass {
     module: module_path!(),
     phase: Phase::Simplify,
     boundary: Boundary::TargetNeutral,
-    invariant: "Every value keeps its bits; no parameter, NaN or approximated function is folded",
+    invariant: "Every value keeps its bits; parameters, arithmetic on NaNs and approximated functions are left",
     cost: CostModel::Work,
     adds: &[],
     applies: |program, _| program.has(|it| is_leaf(it) && !matches!(it, OpKind::Parameter(_))),
@@ -27,6 +27,11 @@ fn run(program: &mut Program, _: &Context<'_>) -> Outcome {
             OpKind::Builtin(builtin) => of_launch(program, builtin).map(u64::from),
             OpKind::Length(binding) => {
                 program.bindings[binding].element_count().map(|size| size & Scalar::U32.mask())
+            }
+            // `.kir` reads `-nan` as one number, so a sign is folded into any float.
+            OpKind::Unary(UnaryOp::Negate, value) if program.values[value].ty.is_float() => {
+                let sign = program.values[value].ty.scalar().map(|ty| 1 << (ty.bits() - 1));
+                program.literal(value).zip(sign).map(|(bits, sign)| bits ^ sign)
             }
             _ => evaluate(program, op, kind),
         };
@@ -73,7 +78,7 @@ fn evaluate(program: &Program, op: OpId, kind: &OpKind) -> Option<u64> {
     is_portable(output, bits[0]).then_some(bits[0])
 }
 
-/// GPUs differ in a NaN's bits, which `.kir` cannot spell either, and some flush subnormals.
+/// GPUs differ in a NaN's bits, and some flush subnormals.
 fn is_portable(ty: Scalar, bits: u64) -> bool {
     let least_normal = match ty {
         Scalar::F16 => 2f64.powi(-14),
@@ -87,6 +92,6 @@ fn is_portable(ty: Scalar, bits: u64) -> bool {
 
 /// The other functions are approximated, and differently by each GPU.
 fn is_exactly_rounded(op: UnaryOp) -> bool {
-    use UnaryOp::{Abs, Ceil, Floor, Negate, Round, Sign, Trunc};
-    op.is_test() || matches!(op, Negate | Abs | Sign | Floor | Ceil | Round | Trunc)
+    use UnaryOp::{Abs, Ceil, Floor, Round, Sign, Trunc};
+    op.is_test() || matches!(op, Abs | Sign | Floor | Ceil | Round | Trunc)
 }

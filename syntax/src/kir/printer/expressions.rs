@@ -159,10 +159,27 @@ pub(super) fn literal(bits: u64, ty: Type, suffix: Suffix) -> String {
         _ if ty.scalar().is_none() => {
             format!("{ty}({})", literal(bits, Type::Scalar(scalar), Suffix::UnlessDefault))
         }
+        _ if has_payload(bits, scalar) => {
+            let word = match scalar.bytes() {
+                2 => Scalar::U16,
+                4 => Scalar::U32,
+                _ => Scalar::U64,
+            };
+            format!(
+                "bitcast({scalar}, {})",
+                literal(bits, Type::Scalar(word), Suffix::UnlessDefault)
+            )
+        }
         Suffix::Never => number,
         Suffix::UnlessDefault if is_default => number,
         _ if scalar == Scalar::Bool => number,
         _ if is_word => format!("{scalar}({number})"),
         _ => format!("{number}{scalar}"),
     }
+}
+
+/// Whether it is a NaN that neither `nan` nor `-nan` spells.
+fn has_payload(bits: u64, ty: Scalar) -> bool {
+    let unsigned = bits & ty.mask() >> 1;
+    ty.is_float() && ty.decode_float(bits).is_nan() && unsigned != ty.encode_float(f64::NAN)
 }
