@@ -8,6 +8,7 @@ mod command;
 mod compiled;
 mod convert;
 mod editing;
+mod endurance;
 mod fix;
 mod fmt;
 mod merging;

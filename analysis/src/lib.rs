@@ -44,3 +44,6 @@ pub use picture::{Bank, Banks, Picture, Sector, Sectors};
 pub use review::{Category, Recommendation, Review, Score};
 pub use settings::{Defaults, Launch, Settings, parse_extents, spell_extents};
 pub use target::Target;
+
+/// The stack that a thread needs for the deepest nesting that the readers accept.
+pub const STACK_BYTES: usize = 64 << 20;

@@ -10,9 +10,12 @@ mod text;
 
 use std::process::ExitCode;
 use std::thread;
+use std::time::Duration;
 
-/// Enough for the deepest nesting that the readers accept.
-const STACK_BYTES: usize = 64 << 20;
+use warpsight_analysis::STACK_BYTES;
+
+/// Work that takes longer shows its progress.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// A thread that may parse or audit.
 fn analysis_thread(name: &str) -> thread::Builder {
@@ -20,7 +23,11 @@ fn analysis_thread(name: &str) -> thread::Builder {
 }
 
 fn main() -> ExitCode {
-    match analysis_thread("command").spawn(cli::run) {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+    match pool
+        .map_err(std::io::Error::other)
+        .and_then(|()| analysis_thread("command").spawn(cli::run))
+    {
         // A panic has printed its own message.
         Ok(command) => command.join().unwrap_or(cli::Status::Failed).into(),
         Err(error) => cli::fail(format_args!("cannot start a thread: {error}")).into(),

@@ -8,8 +8,8 @@ use warpsight_analysis::{Category, Document, Review, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, input, launch, remark};
-use crate::render;
 use crate::render::ranking::Ranking;
+use crate::render::{self, Report};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -47,25 +47,16 @@ fn category() -> impl TypedValueParser<Value = Category> {
 
 pub(super) fn run(arguments: &Arguments) -> Status {
     let flags = arguments.launch.settings();
-    let mut configured = Configured::new(flags.clone());
-    let mut status = Status::Passed;
-    let (mut reports, mut reviews) = (Vec::new(), Vec::new());
-    for input in input::gather(&arguments.paths) {
-        let (mut document, report) = match configured.open(input, Document::errors) {
-            Ok(opened) => opened,
-            Err(failure) => {
-                status = failure;
-                continue;
-            }
-        };
-        for diagnostic in &report.diagnostics {
-            remark(render::concise_line(&report, diagnostic));
-            if diagnostic.severity == Severity::Error {
-                status = status.max(Status::Rejected);
-            }
+    let reviewed = |mut document, report| (report, review(arguments, &mut document));
+    let inputs = input::gather(&arguments.paths);
+    let (files, mut status) =
+        Configured::new(flags.clone()).open_all(inputs, Document::errors, reviewed);
+    let (reports, reviews): (Vec<Report>, Vec<_>) = files.into_iter().unzip();
+    for report in &reports {
+        report.diagnostics.iter().for_each(|it| remark(render::concise_line(report, it)));
+        if report.diagnostics.iter().any(|it| it.severity == Severity::Error) {
+            status = status.max(Status::Rejected);
         }
-        reviews.push(review(arguments, &mut document));
-        reports.push(report);
     }
     let kernels = reports.iter().zip(reviews);
     let kernels = kernels.flat_map(|(file, reviews)| reviews.into_iter().map(move |it| (file, it)));

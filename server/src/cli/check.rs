@@ -6,7 +6,7 @@ use warpsight_analysis::{Diagnostic, Document, Fix, FixKind, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, input, launch, remark};
-use crate::render;
+use crate::render::{self, Report};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,21 +31,15 @@ enum Denied {
 
 pub(super) fn run(arguments: &Arguments) -> Status {
     let settings = arguments.launch.settings();
-    let mut configured = Configured::new(settings.clone());
-    let mut status = Status::Passed;
-    let mut reports = Vec::new();
-    for input in input::gather(&arguments.paths) {
-        match configured.open(input, Document::diagnostics) {
-            Ok((mut document, mut report)) => {
-                if arguments.format == render::Format::Sarif {
-                    let diagnostics = report.diagnostics.iter();
-                    report.fixes = diagnostics.map(|it| cures(&mut document, it)).collect();
-                }
-                reports.push(report);
-            }
-            Err(failure) => status = failure,
+    let with_fixes = |mut document, mut report: Report| {
+        if arguments.format == render::Format::Sarif {
+            report.fixes = report.diagnostics.iter().map(|it| cures(&mut document, it)).collect();
         }
-    }
+        report
+    };
+    let inputs = input::gather(&arguments.paths);
+    let (reports, mut status) =
+        Configured::new(settings.clone()).open_all(inputs, Document::diagnostics, with_fixes);
     status = status.max(emit(|output| render::write(arguments.format, &reports, output)));
 
     launch::warn_of_unused_parameters(&settings, &reports);

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use warpsight_analysis::{AuditedKernel, Code, Diagnostic, Document, Format, Settings, Severity};
-use warpsight_syntax::kir::{self, SourceFile};
+use warpsight_analysis::{Code, Diagnostic, Document, Format, Settings, Severity};
+use warpsight_syntax::kir::SourceFile;
 use warpsight_syntax::{Kernel, Span, vyre};
 
 use super::input::{self, Input};
 use super::projects::Configured;
 use super::{Status, emit, fail, launch, remark};
-use crate::render::{self, Report};
+use crate::render::{self, Report, printed};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -111,7 +110,8 @@ impl Contents {
         };
         let mut problems: Vec<_> = report.diagnostics.into_iter().filter(is_lost).collect();
         problems.iter_mut().for_each(|problem| problem.source = None);
-        let kernels = named_apart(document.kernels()).into_iter().map(|it| (0, it)).collect();
+        let kernels =
+            printed::named_apart(&document.kernels()).into_iter().map(|it| (0, it)).collect();
         let (target, declaration) = document.target();
         Ok(Self { kernels, target: declaration.map(|span| (target.name().into(), span)), problems })
     }
@@ -135,11 +135,8 @@ impl Contents {
     }
 
     fn to_kir(&self) -> String {
-        let target = self.target.iter().map(|(name, _)| format!("target {name}\n"));
-        target
-            .chain(self.kernels.iter().map(|(_, kernel)| kir::print(&kernel.descriptor)))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let target = self.target.as_ref().map(|(name, _)| name.as_str());
+        printed::file(target, self.kernels.iter().map(|(_, kernel)| kernel))
     }
 
     fn to_vyre(&self) -> Result<String, Refusals> {
@@ -163,18 +160,4 @@ impl Contents {
         }
         Err(refusals)
     }
-}
-
-/// The instances of a template share a name, which two kernels of a `.kir` file may not.
-pub(super) fn named_apart(kernels: Vec<AuditedKernel>) -> Vec<Arc<Kernel>> {
-    let mut uses: FxHashMap<&str, usize> = FxHashMap::default();
-    kernels.iter().for_each(|it| *uses.entry(&it.kernel.descriptor.name).or_default() += 1);
-    let renamed = kernels.iter().map(|audited| {
-        let mut kernel = audited.kernel.clone();
-        if let Some(compiled) = audited.compiled().filter(|_| uses[&*kernel.descriptor.name] > 1) {
-            Arc::make_mut(&mut kernel).descriptor.name.clone_from(&compiled.symbol);
-        }
-        kernel
-    });
-    renamed.collect()
 }

@@ -8,6 +8,7 @@ mod fix;
 mod fmt;
 mod launch;
 mod opt;
+mod progress;
 mod projects;
 mod rewrite;
 

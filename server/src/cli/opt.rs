@@ -6,7 +6,7 @@ use warpsight_analysis::{Catalog, Document, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, fail, input, launch, remark};
-use crate::render::{self, Report, explanation, optimized};
+use crate::render::{self, Report, explanation, printed};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -59,7 +59,7 @@ fn output(arguments: &Arguments) -> Result<String, Status> {
     Ok(match (arguments.explain, arguments.format) {
         (false, _) => {
             let (target, declaration) = document.target();
-            optimized::kir(
+            printed::optimized(
                 (flags.target.is_some() || declaration.is_some()).then_some(target),
                 &runs,
             )
@@ -75,6 +75,6 @@ fn absence(report: &Report, wanted: Option<&String>) -> String {
         (Some(name), names) if !names.is_empty() => {
             format!("there is no kernel `{name}`, only {names}")
         }
-        _ => optimized::NO_KERNEL.into(),
+        _ => printed::NO_KERNEL.into(),
     }
 }

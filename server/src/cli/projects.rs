@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use warpsight_analysis::{Diagnostic, Document, Settings};
 
 use super::input::{self, Input};
+use super::progress::Progress;
 use super::{Status, fail};
 use crate::files::links::Linker;
 use crate::render::Report;
@@ -25,20 +27,40 @@ impl Configured {
         Self { flags, projects: Projects::default(), linker, reported: Vec::new() }
     }
 
-    /// An input's document and a report with its `findings`, or the status for a failure that has
-    /// been shown.
+    /// Audits the inputs in parallel, and gives what `finish` makes of each document and its
+    /// report, in their order. The status is that of the failures, which have been shown.
+    pub(super) fn open_all<T: Send>(
+        &mut self,
+        inputs: Vec<Result<Input, String>>,
+        findings: fn(&mut Document) -> Vec<Diagnostic>,
+        finish: impl Fn(Document, Report) -> T + Sync,
+    ) -> (Vec<T>, Status) {
+        let mut status = Status::Passed;
+        let configured = inputs.into_iter().filter_map(|input| {
+            let pair = input.map_err(fail).and_then(|input| Ok((self.settings(&input)?, input)));
+            pair.map_err(|failure| status = failure).ok()
+        });
+        let configured: Vec<_> = configured.collect();
+        let progress = Progress::start(configured.len());
+        let opened = configured.into_par_iter().map(|(settings, input)| {
+            let file = Some(input.file.as_path()).filter(|it| !input::is_standard_input(it));
+            let (mut document, links) = self.linker.open(input.format, file, &input.text, settings);
+            progress.audit(&mut document);
+            let report =
+                Report::new(input.path, input.text, findings(&mut document), document.kernels());
+            finish(document, report.linked(&links))
+        });
+        (opened.collect(), status)
+    }
+
     pub(super) fn open(
         &mut self,
         input: Result<Input, String>,
-        findings: impl FnOnce(&mut Document) -> Vec<Diagnostic>,
+        findings: fn(&mut Document) -> Vec<Diagnostic>,
     ) -> Result<(Document, Report), Status> {
-        let input = input.map_err(fail)?;
-        let settings = self.settings(&input)?;
-        let file = Some(input.file.as_path()).filter(|it| !input::is_standard_input(it));
-        let (mut document, links) = self.linker.open(input.format, file, &input.text, settings);
-        let report =
-            Report::new(input.path, input.text, findings(&mut document), document.kernels());
-        Ok((document, report.linked(&links)))
+        let (mut opened, status) =
+            self.open_all(vec![input], findings, |document, report| (document, report));
+        opened.pop().ok_or(status)
     }
 
     /// With a bad setting, the results might be for the wrong GPU, so there are none.

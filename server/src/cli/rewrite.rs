@@ -13,7 +13,7 @@ use crate::render::{self, Report};
 
 /// Runs `rewrite` on each `.kir` input. Another format is skipped in a directory, and refused when named.
 pub(super) fn each_source(paths: &[PathBuf], mut rewrite: impl FnMut(&Input) -> Status) -> Status {
-    let statuses = input::gather(paths).map(|input| match input {
+    let statuses = input::gather(paths).into_iter().map(|input| match input {
         Ok(input) if input.format == Format::Kir => rewrite(&input),
         Ok(input) if paths.contains(&input.file) => fail(format_args!(
             "{}: only `.kir` is edited; `warpsight convert --to kir` makes that",

@@ -3,10 +3,13 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use warpsight_analysis::Format;
 use warpsight_syntax::vyre;
 
 use super::encoding::Encoding;
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub(crate) const NOT_A_DESCRIPTOR: &str =
     "not a vyre descriptor; expected a JSON object with `bindings`, `dispatch` and `body`";
@@ -22,15 +25,23 @@ pub(crate) struct Input {
     pub format: Format,
 }
 
-/// The inputs that `paths` name, in order, or why one cannot be read.
-pub(crate) fn gather(paths: &[PathBuf]) -> impl Iterator<Item = Result<Input, String>> {
-    paths.iter().flat_map(|path| -> Box<dyn Iterator<Item = _>> {
+/// The inputs that `paths` name, in order, or why one cannot be read. A directory's hidden and
+/// ignored files are left out, and so is its JSON that is no descriptor.
+pub(crate) fn gather(paths: &[PathBuf]) -> Vec<Result<Input, String>> {
+    let mut files = Vec::new();
+    for path in paths {
         if path.is_dir() && !is_standard_input(path) {
-            Box::new(walk(path))
+            files.extend(walk(path).map(|found| (found, false)));
         } else {
-            Box::new(std::iter::once(read(path)))
+            files.push((Ok(path.clone()), true));
         }
-    })
+    }
+    let inputs = files.into_par_iter().filter_map(|(file, is_named)| match file {
+        Ok(file) if is_named => Some(read(&file)),
+        Ok(file) => load(&file).transpose(),
+        Err(error) => Some(Err(error)),
+    });
+    inputs.collect()
 }
 
 /// Reads a file that was named, and so must be a kernel.
@@ -38,15 +49,13 @@ pub(crate) fn read(path: &Path) -> Result<Input, String> {
     load(path)?.ok_or_else(|| format!("{}: {NOT_A_DESCRIPTOR}", name(path)))
 }
 
-/// Leaves out hidden and ignored files, and JSON that is no descriptor.
-fn walk(directory: &Path) -> impl Iterator<Item = Result<Input, String>> + use<> {
-    entries(directory).filter_map(|entry| match entry {
-        Ok(entry) if format_by_name(entry.path()).is_some() && !entry.path().is_dir() => {
-            load(entry.path()).transpose()
-        }
-        Ok(_) => None,
-        Err(error) => Some(Err(error.to_string())),
-    })
+fn walk(directory: &Path) -> impl Iterator<Item = Result<PathBuf, String>> + use<> {
+    let paths = entries(directory)
+        .map(|it| it.map(ignore::DirEntry::into_path).map_err(|it| it.to_string()));
+    // A pipe would be waited on for ever. A broken link is kept, for its error.
+    let is_wanted =
+        |path: &PathBuf| format_by_name(path).is_some() && (path.is_file() || !path.exists());
+    paths.filter(move |path| path.as_ref().map_or(true, is_wanted))
 }
 
 /// The `.kir` files in a directory that are neither hidden nor ignored.
@@ -108,6 +117,26 @@ fn format_by_contents(text: &str) -> Format {
     }
 }
 
+fn contents(path: &Path) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        io::Error::other(format!("it is over the limit of {} MiB for a file", MAX_FILE_BYTES >> 20))
+    };
+    let (reader, length): (Box<dyn Read>, u64) = if is_standard_input(path) {
+        (Box::new(io::stdin()), 0)
+    } else {
+        let file = std::fs::File::open(path)?;
+        let length = file.metadata()?.len();
+        (Box::new(file), length)
+    };
+    if length > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    // A pipe does not know its length.
+    let mut bytes = Vec::with_capacity(length as usize);
+    let read = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if read as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
 /// `None` for JSON that is no descriptor.
 fn load(path: &Path) -> Result<Option<Input>, String> {
     let failure = |cause: String| format!("{}: {cause}", name(path));
@@ -118,13 +147,7 @@ fn load(path: &Path) -> Result<Option<Input>, String> {
         };
         return Err(failure(format!("Warpsight runs no compiler; give it the PTX instead: {how}")));
     }
-    let bytes = if is_standard_input(path) {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        std::fs::read(path)
-    };
-    let bytes = bytes.map_err(|error| failure(error.to_string()))?;
+    let bytes = contents(path).map_err(|error| failure(error.to_string()))?;
     let encoding = Encoding::detect(&bytes);
     let (text, fault) = encoding.decode(&bytes);
     let format = format_by_name(path).unwrap_or_else(|| format_by_contents(&text));

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -31,17 +31,17 @@ pub(crate) struct Link {
 pub(crate) struct Linker {
     workspace: Vec<PathBuf>,
     /// The workspace's files by name, once one has had to be searched for.
-    by_name: Option<FxHashMap<OsString, Vec<PathBuf>>>,
+    by_name: OnceLock<FxHashMap<OsString, Vec<PathBuf>>>,
 }
 
 impl Linker {
     pub(crate) fn new(workspace: Vec<PathBuf>) -> Self {
-        Self { workspace, by_name: None }
+        Self { workspace, by_name: OnceLock::new() }
     }
 
     /// Reads `text`, which is that of the file at `path` if it has one. Only PTX has links.
     pub(crate) fn open(
-        &mut self,
+        &self,
         format: Format,
         path: Option<&Path>,
         text: &str,
@@ -65,7 +65,7 @@ impl Linker {
         (document, links)
     }
 
-    fn find(&mut self, recorded: &str, beside: Option<&Path>) -> Option<PathBuf> {
+    fn find(&self, recorded: &str, beside: Option<&Path>) -> Option<PathBuf> {
         // It may have been compiled on another system, with the other separator.
         let parts = recorded.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
         let parts: Vec<&str> = parts.collect();
@@ -81,7 +81,7 @@ impl Linker {
             return Some(path);
         }
 
-        let namesakes = self.by_name.get_or_insert_with(|| index(&self.workspace)).get(&name)?;
+        let namesakes = self.by_name.get_or_init(|| index(&self.workspace)).get(&name)?;
         let beside = beside.and_then(|it| it.canonicalize().ok()).unwrap_or_default();
         let likeness = |path: &&PathBuf| {
             let tail = path.iter().rev().zip(parts.iter().rev()).take_while(|(a, b)| a == *b);

@@ -19,6 +19,7 @@ pub(super) struct Client {
     pub creates_files: bool,
     pub prepares_renames: bool,
     pub answers_configuration: bool,
+    pub shows_progress: bool,
     pub watches_files: bool,
     pub refreshes_inlay_hints: bool,
     pub refreshes_code_lenses: bool,
@@ -57,6 +58,7 @@ impl Client {
                 .is_some_and(|it| it.contains(&ResourceOperationKind::Create)),
             prepares_renames: can(document.rename.and_then(|it| it.prepare_support)),
             answers_configuration: can(workspace.configuration),
+            shows_progress: can(capabilities.window.as_ref().and_then(|it| it.work_done_progress)),
             watches_files: can(workspace
                 .did_change_watched_files
                 .and_then(|it| it.dynamic_registration)),

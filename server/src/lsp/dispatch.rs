@@ -22,6 +22,7 @@ use tower_service::Service;
 use super::framing::Frame;
 use super::handlers::Handlers;
 use super::outbox::Outbox;
+use super::parent;
 use super::worker::Worker;
 
 /// How long the work in hand, and then the output, may each hold up the exit.
@@ -33,7 +34,8 @@ struct Dispatcher {
     running: JoinSet<()>,
 }
 
-/// Returns whether the end was orderly: anything but an `exit` without a `shutdown`.
+/// Returns whether the end was orderly: anything but an `exit`, or the editor's death, without a
+/// `shutdown`.
 pub(super) async fn serve(
     mut frames: mpsc::Receiver<Frame>,
     outbox: Outbox,
@@ -43,10 +45,20 @@ pub(super) async fn serve(
     let service = Handlers::service(worker.clone(), outbox.clone());
     let mut dispatcher = Dispatcher { service, outbox: outbox.clone(), running: JoinSet::new() };
     let mut is_shut_down = false;
+    let mut orphaned = std::pin::pin!(parent::death(None));
     let is_orderly = loop {
-        let Some(frame) = frames.recv().await else { break true };
+        let frame = tokio::select! {
+            frame = frames.recv() => frame,
+            () = &mut orphaned => break is_shut_down,
+        };
+        let Some(frame) = frame else { break true };
         let Some(request) = dispatcher.decode(frame) else { continue };
         match request.method() {
+            "initialize" => {
+                let process =
+                    request.params().and_then(|it| i32::deserialize(&it["processId"]).ok());
+                orphaned.set(parent::death(process));
+            }
             "exit" => break is_shut_down,
             "shutdown" => is_shut_down = true,
             _ => {}

@@ -127,6 +127,7 @@ impl LanguageServer for Handlers {
         let options = params.initialization_options.unwrap_or_default();
         self.worker.tell(move |session| {
             (session.client, session.folders) = (client, folders);
+            session.documents.shows_progress = client.shows_progress;
             session.set_editor_settings(options.get(EditorSettings::SECTION).unwrap_or(&options));
         });
         let version = Some(env!("CARGO_PKG_VERSION").into());

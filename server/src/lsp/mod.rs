@@ -13,6 +13,8 @@ mod framing;
 mod handlers;
 mod markup;
 mod outbox;
+mod parent;
+mod progress;
 mod session;
 mod to_protocol;
 mod worker;

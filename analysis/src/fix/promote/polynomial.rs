@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use warpsight_syntax::descriptor::{BinaryOp, BindingId, Builtin, ParameterId, Scalar, ValueId};
 
@@ -14,7 +14,7 @@ pub(super) const TYPICAL_GROUP: [u32; 3] = [1; 3];
 #[derive(Debug, Clone)]
 pub(super) struct Atom {
     /// A `u32` operand in `.kir`. If the atom is the same for a whole group, it is valid anywhere.
-    pub text: Rc<str>,
+    pub text: Arc<str>,
     pub extent: Extent,
     pub formula: Formula,
 }
@@ -28,7 +28,7 @@ pub(super) enum Formula {
     /// A value that is in scope at the load, less a polynomial.
     Offset(ValueId, Polynomial),
     /// Worked out in this type.
-    Binary(BinaryOp, Scalar, Rc<[Polynomial; 2]>),
+    Binary(BinaryOp, Scalar, Arc<[Polynomial; 2]>),
     /// A name in the text of a fill. No plan holds one.
     TextOnly,
 }
@@ -75,7 +75,7 @@ impl Eq for Atom {}
 
 impl Formula {
     pub(super) fn binary(op: BinaryOp, ty: Scalar, a: &Polynomial, b: &Polynomial) -> Self {
-        Self::Binary(op, ty, Rc::new([a.clone(), b.clone()]))
+        Self::Binary(op, ty, Arc::new([a.clone(), b.clone()]))
     }
 }
 

@@ -68,10 +68,9 @@ impl Watcher {
             self.search(interest);
             self.next_search = Some(Instant::now() + start.elapsed() * REST);
         }
-        let (mut projects, mut linker) =
-            (Projects::default(), Linker::new(interest.folders.clone()));
+        let (mut projects, linker) = (Projects::default(), Linker::new(interest.folders.clone()));
         for (path, build) in &mut self.builds {
-            let refresh = || build.refresh(path, interest, &mut projects, &mut linker);
+            let refresh = || build.refresh(path, interest, &mut projects, &linker);
             // One file's panic costs only its own findings, until it is built again.
             if catch_unwind(AssertUnwindSafe(refresh)).is_err() {
                 build.names.clear();
@@ -129,7 +128,7 @@ impl Build {
         path: &Path,
         interest: &Interest,
         projects: &mut Projects,
-        linker: &mut Linker,
+        linker: &Linker,
     ) {
         let stamp = Stamp::of(path);
         if stamp != self.stamp {
@@ -158,6 +157,7 @@ impl Build {
                 link.text = before.text.clone();
             }
         }
+        document.audit_in_parallel(|_| true);
         let findings = findings::of_build(&mut document, &input, &links, interest.encoding);
         self.audit = Some(Audit { settings, links, findings });
     }

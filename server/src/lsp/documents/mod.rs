@@ -17,6 +17,7 @@ use warpsight_analysis::Settings;
 
 use super::builds::SourceFinding;
 use super::outbox::Outbox;
+use super::progress::Progress;
 use crate::files::links::Link;
 use crate::settings::Project;
 use crate::text::Encoding;
@@ -27,6 +28,7 @@ pub(super) struct Documents {
     /// Those whose diagnostics are older than their text.
     outdated: VecDeque<Key>,
     outbox: Outbox,
+    pub shows_progress: bool,
 }
 
 /// One spelling for each document: clients differ in what they escape, and in a drive letter's case.
@@ -50,7 +52,12 @@ pub(super) fn path_of(uri: &Url) -> Option<PathBuf> {
 
 impl Documents {
     pub(super) fn new(outbox: Outbox) -> Self {
-        Self { open: FxHashMap::default(), outdated: VecDeque::new(), outbox }
+        Self {
+            open: FxHashMap::default(),
+            outdated: VecDeque::new(),
+            outbox,
+            shows_progress: false,
+        }
     }
 
     pub(super) fn get(&mut self, uri: &Url) -> Option<&mut OpenDocument> {
@@ -136,6 +143,9 @@ impl Documents {
     pub(super) fn publish_next(&mut self, go_on: impl FnMut() -> bool) -> bool {
         let Some(key) = self.outdated.pop_front() else { return false };
         let Some(document) = self.open.get_mut(&key) else { return true };
+        if self.shows_progress && !document.is_source() {
+            document.progress.get_or_insert_with(|| Progress::new(self.outbox.clone()));
+        }
         match document.diagnostics(go_on) {
             Some(diagnostics) => {
                 let params = PublishDiagnosticsParams::new(

@@ -11,6 +11,7 @@ use super::path_of;
 use crate::files::input;
 use crate::files::links::{self, Link, Linker};
 use crate::lsp::builds::{self, SourceFinding};
+use crate::lsp::progress::Progress;
 use crate::lsp::to_protocol;
 use crate::settings::Project;
 use crate::text::{Encoding, Text};
@@ -30,6 +31,8 @@ pub(in crate::lsp) struct OpenDocument {
     pub links: Vec<Link>,
     /// For a source.
     pub findings: Vec<SourceFinding>,
+    /// Of the audit in hand, if the client shows such.
+    pub(super) progress: Option<Progress>,
     /// Taken out while it is in use, so that after a panic it is built anew from `text`.
     pub(super) analysis: Option<Document>,
 }
@@ -54,6 +57,7 @@ impl OpenDocument {
             folders: Vec::new(),
             links: Vec::new(),
             findings: Vec::new(),
+            progress: None,
             analysis: None,
         }
     }
@@ -81,7 +85,7 @@ impl OpenDocument {
         let mut analysis = self.analysis.take().unwrap_or_else(|| {
             let text = self.format.map(|_| self.text.contents()).unwrap_or_default();
             let (format, path) = (self.format.unwrap_or(Format::Kir), path_of(&self.uri));
-            let mut linker = Linker::new(self.folders.clone());
+            let linker = Linker::new(self.folders.clone());
             let analysis;
             (analysis, self.links) =
                 linker.open(format, path.as_deref(), &text, self.settings.clone());
@@ -102,9 +106,16 @@ impl OpenDocument {
                 builds::placed(&self.findings, &self.text).into_iter().map(|it| it.1).collect(),
             );
         }
+        let mut progress = self.progress.take();
         let found = self.analyse(|analysis| {
-            (analysis.audit_while(&mut go_on) && go_on()).then(|| analysis.diagnostics())
-        })?;
+            let is_done = analysis.audit_in_parallel(|left| {
+                progress.iter_mut().for_each(|progress| progress.report(left));
+                go_on()
+            });
+            (is_done && go_on()).then(|| analysis.diagnostics())
+        });
+        self.progress = progress.filter(|_| found.is_none());
+        let found = found?;
         let all = links::stale_notes(&self.links).chain(found);
         Some(all.map(|it| to_protocol::diagnostic(self, &it)).collect())
     }

@@ -8,7 +8,7 @@ use warpsight_syntax::Span;
 
 use super::{Context, refusal};
 use crate::files::input::NOT_A_DESCRIPTOR;
-use crate::render::{explanation, optimized};
+use crate::render::{explanation, printed};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,13 +50,13 @@ pub(in crate::lsp) fn optimize(context: Context<'_>, position: Option<Position>)
         return Err(refusal(format!("line {}: {}", line + 1, error.message)));
     }
     if kernels.is_empty() {
-        return Err(refusal(optimized::NO_KERNEL.into()));
+        return Err(refusal(printed::NO_KERNEL.into()));
     }
     Ok(document.analyse(|analysis| {
         let runs: Vec<_> = kernels.iter().map(|kernel| analysis.optimize(kernel)).collect();
         let (target, declaration) = analysis.target();
         Answer {
-            kir: optimized::kir(declaration.map(|_| target), &runs),
+            kir: printed::optimized(declaration.map(|_| target), &runs),
             explanation: explanation::table(&runs, &Catalog::standard()),
         }
     }))
