@@ -1,0 +1,277 @@
+//! Reading PTX: what a module says of itself, the way back to the source, and bad input.
+
+use proptest::prelude::*;
+use warpsight_syntax::descriptor::{KernelDescriptor, OpKind};
+use warpsight_syntax::ptx::{Location, Lowered, Module, SymbolKind};
+use warpsight_syntax::{Problem, ProblemCode, kir};
+
+const MODULE: &str = r#".version 8.0
+.target sm_90a, debug
+.extern .shared .align 16 .b8 dynamic[];
+.func _Z4pokePf(.param .b64 p);
+.visible .entry _ZN2ns6reduceIfLi4EEEvPT_4Pair(
+    .param .u64 .ptr.global.align 16 _ZN2ns6reduceIfLi4EEEvPT_4Pair_param_0,
+    .param .align 8 .b8 _ZN2ns6reduceIfLi4EEEvPT_4Pair_param_1[16]
+) .maxntid 64, 2 .minnctapersm 2
+{
+    .reg .b32 %r<3>; .reg .b64 %rd<2>;
+    .shared .b8 _ZZN2ns6reduceIfLi4EEEvPT_4PairE4tile[64];
+    .loc 1 10 0
+    ld.param.u64 %rd1, [_ZN2ns6reduceIfLi4EEEvPT_4Pair_param_1+8];
+    ld.param.u32 %r1, [_ZN2ns6reduceIfLi4EEEvPT_4Pair_param_1+4];
+    mul.lo.u32 %r2, %r1, %ntid.x;
+    .loc 1 12 3
+    .loc 2 50 1, function_name name+4, inlined_at 1 12 3
+    .loc 2 70 9, function_name name, inlined_at 2 50 1
+    // begin inline asm
+    .loc 2 71 9
+    { .reg .b32 %r1; again: mov.u32 %r1, %r2; st.shared.u32 [_ZZN2ns6reduceIfLi4EEEvPT_4PairE4tile], %r1; }
+    // end inline asm
+    bra again;
+again:
+    .loc 1 13 5
+    { .param .b64 a; st.param.b64 [a], %rd1; call _Z4pokePf, (a); }
+}
+.func _Z4pokePf(.param .b64 p) {
+    .reg .b64 q; /* a comment
+    of two lines */ ld.param.b64 q, [p];
+    .loc 1 3 7
+    st.u32 [q + 2*(1<<1)], %tid.y;
+}
+.entry plain .reqntid 128 { ret; }
+.file 1 "C:\\work\\caf\303\251.cu", 1700000000, 99
+.file 2 "/include" "library.h"
+.section .debug_str { name: .b8 97, 0 }
+"#;
+
+fn lower(text: &str) -> Result<Lowered, Problem> {
+    let module = Module::parse(text);
+    module.lower(module.entries().last().unwrap(), [32, 1, 1])
+}
+
+fn kernel(body: &str) -> String {
+    format!(
+        ".entry k(.param .u64 p) {{ .reg .pred %p; .reg .b32 %r<9>; .reg .b64 %d; ld.param.u64 %d, [p];\n{body}\n}}\n"
+    )
+}
+
+fn problems(text: &str) -> Vec<(ProblemCode, &str)> {
+    Module::parse(text).problems().iter().map(|it| (it.code, &text[it.span.range()])).collect()
+}
+
+#[test]
+fn a_module_describes_itself() {
+    let module = Module::parse(MODULE);
+    assert_eq!(module.problems(), []);
+    assert_eq!(module.target().unwrap().0, "sm_90a");
+    let files: Vec<_> = module.files().iter().map(|it| (it.index, it.path.as_str())).collect();
+    assert_eq!(files, [(1, "C:\\work\\café.cu"), (2, "/include/library.h")]);
+    let [reduce, plain] = module.entries() else { panic!() };
+    assert_eq!(
+        (&*reduce.demangled_name, &*reduce.bare_name),
+        ("ns::reduce<float, 4>(float*, Pair)", "reduce")
+    );
+    assert_eq!((reduce.most_threads.unwrap().0, reduce.required_threads), ([64, 2, 1], None));
+    assert_eq!(
+        (reduce.reads_thread_id, reduce.reads_thread_count),
+        ([false, true, false], [true, false, false])
+    );
+    assert_eq!(reduce.location.unwrap().line, 10);
+    assert_eq!((&*plain.demangled_name, plain.required_threads.unwrap().0), ("plain", [128, 1, 1]));
+    let outline: Vec<_> = module.outline().into_iter().map(|it| (it.kind, it.name)).collect();
+    let expected = [
+        (SymbolKind::SharedArray, "dynamic"),
+        (SymbolKind::Entry, &reduce.demangled_name),
+        (SymbolKind::SharedArray, "tile"),
+        (SymbolKind::Function, "poke(float*)"),
+        (SymbolKind::Entry, "plain"),
+    ];
+    assert_eq!(outline, expected.map(|(kind, name)| (kind, name.to_owned())));
+}
+
+#[test]
+fn a_name_leads_to_its_declaration() {
+    let module = Module::parse(MODULE);
+    let at = |text: &str| MODULE.find(text).unwrap();
+    let declared = |used: &str| module.definition(at(used)).map(|span| span.start);
+    assert_eq!(declared("%r1, %ntid"), Some(at("%r<3>")));
+    assert_eq!(declared("%r1, %r2"), Some(at("%r1; again")));
+    assert_eq!(declared("again;"), Some(at("again:\n")));
+    assert_eq!(declared("_Z4pokePf, (a)"), Some(at("_Z4pokePf(.param .b64 p) {")));
+    assert_eq!(declared("p];"), Some(at("p) {")));
+    assert_eq!(declared("%ntid"), None);
+}
+
+#[test]
+fn an_access_knows_its_lines_and_calls() {
+    let module = Module::parse(MODULE);
+    let lowered = module.lower(&module.entries()[0], [32, 2, 1]).unwrap();
+    let descriptor = &lowered.kernel.descriptor;
+    let stores = descriptor
+        .walk(KernelDescriptor::ENTRY)
+        .filter(|&op| matches!(descriptor.ops[op].kind, OpKind::Store(..)));
+    let [inlined, called] = stores.collect::<Vec<_>>()[..] else { panic!() };
+    let lines =
+        |locations: &[Location]| locations.iter().map(|it| (it.file, it.line)).collect::<Vec<_>>();
+    assert_eq!(lines(&lowered.origin(inlined).locations), [(2, 70), (2, 50), (1, 12)]);
+    assert_eq!(lines(&lowered.origin(called).locations), [(1, 3), (1, 13)]);
+    assert_eq!(&MODULE[lowered.origin(called).calls[0].range()], "call _Z4pokePf, (a);");
+    assert_eq!(
+        &MODULE[lowered.kernel.source_map.ops[called].range()],
+        "st.u32 [q + 2*(1<<1)], %tid.y;"
+    );
+    let expected = "kernel reduce workgroup(32, 2) {
+  param param_1_4: u32
+  shared tile: u8[64]
+  global param_1_8: u8[]
+
+  store.u32 tile[0u64], param_1_4 * 32
+  store.u32 param_1_8[4u64], local_id.y
+}
+";
+    assert_eq!(kir::print(descriptor), expected);
+    let other = module.lower(&module.entries()[0], [8, 4, 2]).unwrap();
+    assert_eq!(lowered.reshaped([8, 4, 2]), Ok(other.kernel));
+}
+
+#[test]
+fn a_broken_kernel_has_one_problem_and_spares_the_others() {
+    for (body, code, place) in [
+        ("add.u32 %r1, %r2 %r3;", ProblemCode::Syntax, "%r3"),
+        ("add.u32 %r1, %r2, 1\nret;", ProblemCode::Syntax, "1"),
+        ("mov.u32 %r9, 1; mov.u32 %r9, 2;", ProblemCode::UnknownName, "%r9"),
+        ("bra nowhere;", ProblemCode::UnknownName, "nowhere"),
+        ("a:\na:", ProblemCode::DuplicateName, "a"),
+        ("mov.u32 %r1, 99999999999999999999;", ProblemCode::Syntax, "99999999999999999999"),
+        (
+            ".shared .b64 s[4000000000][4000000000];",
+            ProblemCode::LimitExceeded,
+            "s[4000000000][4000000000]",
+        ),
+        ("{", ProblemCode::Syntax, "k"),
+    ] {
+        let text = kernel(body) + ".visible .entry good() { ret; }";
+        assert_eq!(problems(&text), [(code, place)], "{body}");
+        let module = Module::parse(&text);
+        let broken =
+            module.entries().iter().map(|it| module.lower(it, [1; 3]).unwrap().kernel.has_errors);
+        assert_eq!(broken.collect::<Vec<_>>(), [true, false], "{body}");
+    }
+    assert_eq!(problems("int main() {\n return 0;\n}\n"), [(ProblemCode::Syntax, "int")]);
+}
+
+#[test]
+fn a_loop_with_two_ways_in_is_a_problem() {
+    let text = kernel(
+        "setp.eq.u32 %p, %tid.x, 0; @%p bra B; A: st.u32 [%d], 1; B: st.u32 [%d], 2; @%p bra A;",
+    );
+    assert!(lower(&text).unwrap_err().message.contains("more than one way in"));
+}
+
+#[test]
+fn recursion_and_runaway_calls_are_listed() {
+    let reasons = |text: &str| {
+        let mut reasons: Vec<_> =
+            lower(text).unwrap().unmodelled.into_iter().map(|it| it.reason).collect();
+        reasons.dedup();
+        reasons
+    };
+    let recursive = ".func f();\n.func g() { call f; }\n.func f() { call g; }\n".to_owned()
+        + &kernel("call f;");
+    assert_eq!(reasons(&recursive), ["a recursive call is not followed"]);
+    let chain = |length: usize, padding: &str, calls: usize| {
+        let link = |it: usize| {
+            format!(
+                ".func f{}() {{ .reg .b32 r; {padding} {} }}\n",
+                it + 1,
+                format!("call f{it};").repeat(calls)
+            )
+        };
+        ".func f0() { }\n".to_owned()
+            + &(0..length).map(link).collect::<String>()
+            + &kernel(&format!("call f{length};"))
+    };
+    assert_eq!(reasons(&chain(5000, "", 1)), ["calls are followed only 64 deep"]);
+    let doubling = chain(60, &"mov.b32 r, 0;".repeat(200), 2);
+    assert_eq!(
+        reasons(&doubling),
+        ["calls are followed only until they have added 500,000 instructions"]
+    );
+}
+
+#[test]
+fn depth_is_bounded_and_length_is_not() {
+    let is_over_limit = |text: &str| problems(text)[0].0 == ProblemCode::LimitExceeded;
+    assert!(is_over_limit(&kernel(&format!("mov.u32 %r1, {};", "(".repeat(200_000)))));
+    assert!(is_over_limit(&kernel(&"{".repeat(200_000))));
+    assert_eq!(problems(&kernel(&format!("mov.u32 %r1, 0{};", "+1".repeat(200_000)))), []);
+
+    let step = "ld.u32 %r1, [%d]; setp.eq.u32 %p, %r1, 0;";
+    let exits =
+        format!("{} end: st.u32 [%d], %r1;", format!("{step} @%p bra end;\n").repeat(20_000));
+    assert_eq!(
+        kir::SourceFile::new(&kir::print(&lower(&kernel(&exits)).unwrap().kernel.descriptor))
+            .problems(),
+        []
+    );
+    let nest = |depth: usize, opening: &str, closing: &str| {
+        let spelt =
+            |text: &str, level: usize| text.replace('#', &level.to_string()).replace('_', step);
+        let (down, up) = (
+            (0..depth).map(|it| spelt(opening, it)),
+            (0..depth).rev().map(|it| spelt(closing, it)),
+        );
+        lower(&kernel(&down.chain(up).collect::<String>()))
+    };
+    for (opening, closing) in [("_ @%p bra L#;", "L#: _"), ("L#: _", "_ @%p bra L#;")] {
+        let deep = nest(900, opening, closing).unwrap().kernel.descriptor;
+        assert_eq!(kir::SourceFile::new(&kir::print(&deep)).problems(), []);
+        assert_eq!(nest(5000, opening, closing).unwrap_err().code, ProblemCode::LimitExceeded);
+    }
+}
+
+const OPCODES: &str = "add sub mul mad div min abs neg and not shl shr bfe bfi prmt lop3 shf setp set selp slct mov cvt
+    cvta ld st atom red ldmatrix stmatrix cp.async shfl vote redux elect bar call bra brx fma popc bfind dp4a szext sad addc";
+const MODIFIERS: &str = "pred b8 b16 b32 b64 b128 u8 u16 u32 u32 u64 s16 s32 s32 s64 f16 f16x2 f32 f64 lo hi wide sat cc
+    lt eq ne nan and v2 v4 global shared local param const sync idx ballot add cas rn rzi clamp l x1.m8n8.b16";
+const OPERANDS: &str = "%p !%p %r1 %r1 %r2 %d %d 0 4 -1 1.5 0f7fc00000 _ {%r1,%r2} {%r1} {} %r1|%p [%d] [%r1+4] [%p] []
+    [p] [p+4] [s] [frame+2] s frame p k L %tid.x (%r1) [c]";
+
+fn instruction() -> impl Strategy<Value = String> {
+    let words = |all: &'static str, count| {
+        prop::collection::vec(
+            prop::sample::select(all.split_whitespace().collect::<Vec<_>>()),
+            count,
+        )
+    };
+    (any::<bool>(), words(OPCODES, 1..2), words(MODIFIERS, 0..4), words(OPERANDS, 0..6)).prop_map(
+        |(is_guarded, opcode, modifiers, operands)| {
+            let (guard, mnemonic) =
+                (if is_guarded { "@%p " } else { "" }, [opcode, modifiers].concat().join("."));
+            format!(
+                "{guard}{mnemonic} {}; st.u32 [%d], %r1; @%p st.u64 [%d], %d;\n",
+                operands.join(", ")
+            )
+        },
+    )
+}
+
+proptest! {
+    #[test]
+    fn any_instructions_make_a_well_typed_kernel(instructions in prop::collection::vec(instruction(), 1..60)) {
+        let text = kernel(&format!(".shared .b32 s[8]; .const .b32 c; .local .b8 frame[8]; {} L:", instructions.concat()));
+        let printed = kir::print(&lower(&text).unwrap().kernel.descriptor);
+        prop_assert_eq!(kir::SourceFile::new(&printed).problems(), [], "{}", printed);
+    }
+
+    #[test]
+    fn nothing_panics_on_a_damaged_module(start in 0..MODULE.len(), length in 0..40usize, text in "[ -~é]{0,3}") {
+        let mut damaged = MODULE.to_owned();
+        damaged.replace_range(start..MODULE.len().min(start + length), &text);
+        let module = Module::parse(&damaged);
+        for span in module.problems().iter().map(|it| it.span).chain(module.outline().iter().map(|it| it.span)) {
+            prop_assert!(damaged.get(span.range()).is_some());
+        }
+        module.entries().iter().for_each(|entry| drop(module.lower(entry, [32, 1, 1])));
+    }
+}

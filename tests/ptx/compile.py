@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Compiles the kernels in sources/ to PTX, without a GPU: compile.py FOLDER [SOURCE...]
+
+Needs `pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl triton` and a host C++
+compiler. FOLDER gets a folder for each target and build, which holds the PTX beside a copy of
+its source. The PTX names that source by its bare name.
+"""
+
+import importlib.util
+import pathlib
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+
+SOURCES = pathlib.Path(__file__).resolve().parent / "sources"
+TARGETS = (80, 90)
+BUILDS = {"O3": ["-O3", "-lineinfo"], "G": ["-G"]}
+
+
+def without_paths(ptx, source):
+    """Leaves the source its name, and puts every other file under /include."""
+
+    def shorten(match):
+        path = pathlib.PurePath(match[2])
+        return f'{match[1]}"{path.name if path.name == source.name else f"/include/{path.name}"}"'
+
+    return re.sub(r'(\.file\s+\d+\s+)"([^"]*)"', shorten, ptx)
+
+
+def cuda(source, target, flags):
+    packages = importlib.util.find_spec("nvidia").submodule_search_locations
+    nvcc = next(path for package in packages for path in pathlib.Path(package).glob("*/bin/nvcc"))
+    with tempfile.TemporaryDirectory() as scratch:
+        output = pathlib.Path(scratch, "output.ptx")
+        command = [nvcc, "-ptx", f"-arch=sm_{target}", *flags, source.name, "-o", output]
+        subprocess.run(command, cwd=source.parent, check=True)
+        return output.read_text()
+
+
+def triton_kernels(source, target):
+    """Yields the name and PTX of each kernel in the source's KERNELS."""
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    spec = importlib.util.spec_from_file_location("kernels", source)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    for kernel, types, size in module.KERNELS:
+        signature = dict(zip(kernel.arg_names, [*types.split(), "constexpr"]))
+        aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(types.split()))}
+        program = triton.compiler.ASTSource(kernel, signature, {"B": size}, aligned)
+        yield kernel.__name__, triton.compile(program, GPUTarget("cuda", target, 32)).asm["ptx"]
+
+
+def write(folder, name, ptx, source):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.ptx").write_text(without_paths(ptx, source))
+    shutil.copy(source, folder)
+
+
+def main(folder, *names):
+    sys.dont_write_bytecode = True
+    for source in [SOURCES / name for name in names] or sorted(SOURCES.iterdir()):
+        for target in TARGETS:
+            if source.suffix == ".cu":
+                for build, flags in BUILDS.items():
+                    ptx = cuda(source, target, flags)
+                    write(pathlib.Path(folder, f"sm_{target}-{build}"), source.stem, ptx, source)
+            else:
+                for name, ptx in triton_kernels(source, target):
+                    write(pathlib.Path(folder, f"sm_{target}-triton"), name, ptx, source)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 1 else __doc__)
