@@ -17,6 +17,7 @@ use crate::engine::scenario::{LAST_RESORT, NOMINAL, Pin, Scenario, UNLIKE};
 use crate::engine::search::Coverage;
 use crate::engine::term::{Node, Origin, TermId, Traits, Undeclared};
 use crate::engine::trace::Site;
+use crate::mask::lanes_of;
 
 /// The first of these that reaches the access gives the figures. The second must confirm a finding.
 /// The last two are for what a compiler puts after an unrolled loop, which a round number skips.
@@ -140,6 +141,22 @@ impl<'b> Judge<'_, 'b> {
         tally::count(self.context, self.subject, &self.sites, self.model, scenario, |_| false)
     }
 
+    /// A value that misaligns the access is in no working launch, so a multiple of it stands in.
+    fn count_aligned(&mut self, value: u64) -> Tally<'b> {
+        let (first, bytes) = (self.count(Scenario::near(value)), self.model.bytes);
+        let is_aligned = |tally: &Tally<'_>| {
+            let mut requests = tally.worst.iter().map(|worst| &worst.request);
+            requests.all(|it| {
+                lanes_of(it.active).all(|lane| it.addresses[lane] % i64::from(bytes) == 0)
+            })
+        };
+        if is_aligned(&first) || !bytes.is_power_of_two() {
+            return first;
+        }
+        let multiples = (1..=bytes.ilog2()).map(|shift| self.count(Scenario::near(value << shift)));
+        multiples.into_iter().find(is_aligned).unwrap_or(first)
+    }
+
     fn address(&self, site: &Site) -> TermId {
         site.places[self.subject.position].address
     }
@@ -229,7 +246,7 @@ impl<'b> Judge<'_, 'b> {
             Some(nominal).filter(Tally::is_reached).into_iter().collect();
         for value in &ORDINARY_VALUES[1..] {
             if ordinary.len() < wanted {
-                ordinary.extend(Some(self.count(Scenario::near(*value))).filter(Tally::is_reached));
+                ordinary.extend(Some(self.count_aligned(*value)).filter(Tally::is_reached));
             }
         }
         let Some(mut grade) = ordinary.iter().map(Tally::grade).min() else {
@@ -262,6 +279,9 @@ impl<'b> Judge<'_, 'b> {
     /// Whether the figures of the `ordinary` runs are those of every value of the open symbols.
     fn is_independent(&mut self, ordinary: &[Tally<'_>]) -> bool {
         let confirms = |tally: &Tally<'_>| tally.is_complete() && tally.agrees_with(&ordinary[0]);
+        if self.is_constant_wherever_reached(&ordinary[0]) {
+            return true;
+        }
         ordinary.iter().all(confirms)
             && SMALL_VALUES
                 .iter()
@@ -281,6 +301,28 @@ impl<'b> Judge<'_, 'b> {
                 );
                 confirms(&free) && free.is_level()
             }
+    }
+
+    /// Whether every request costs the same even without the open conditions that all threads share,
+    /// such as a loop's bound. Those are often the hard part of a search.
+    fn is_constant_wherever_reached(&mut self, nominal: &Tally<'_>) -> bool {
+        let terms = &self.context.terms;
+        let is_open = |term: &mut TermId| terms.has(*term, Traits::OPEN);
+        if nominal.is_varied || self.address_has(Traits::OPEN) {
+            return false;
+        }
+        let mut sites: Vec<Site> = self.sites.iter().map(|&site| site.clone()).collect();
+        for conditions in sites.iter_mut().map(|site| &mut site.guard.conditions) {
+            conditions.retain(|it| !is_open(it) || terms.has(*it, Traits::THREADED));
+            if conditions.iter_mut().any(is_open) {
+                return false;
+            }
+        }
+        let is_lost = |tally: &Tally<'_>| !tally.is_complete() || tally.is_varied;
+        let sites: Vec<&Site> = sites.iter().collect();
+        let all =
+            tally::count(self.context, self.subject, &sites, self.model, Scenario::FREE, is_lost);
+        !is_lost(&all) && all.agrees_with(nominal)
     }
 
     /// For an access that only unusual values of the open symbols reach, if any do.

@@ -12,6 +12,7 @@
 pub(crate) mod arithmetic;
 pub(crate) mod cell;
 pub(crate) mod lanes;
+pub(crate) mod liveness;
 pub(crate) mod scenario;
 pub(crate) mod search;
 mod slice;

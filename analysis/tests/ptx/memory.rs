@@ -132,7 +132,7 @@ fn a_frame_keeps_its_bytes() {
     let pointer = ".local .b8 frame[16]; st.local.u64 [frame], %in; ld.local.v2.u32 {%r2, %r3}, [frame];
         st.local.v2.u32 [frame+8], {%r2, %r3}; ld.local.u64 %d2, [frame+8]; add.s64 %d2, %d2, %d1; ld.u32 %r2, [%d2];";
     assert_eq!(accesses(pointer), ["global param_1 8"]);
-    let indexed = ".local .b8 frame[256]; st.local.u32 [frame], 7; add.s64 %d2, %d1, frame;
+    let indexed = ".local .b8 frame[256]; st.local.u32 [frame], 7; mad.wide.u32 %d2, %t, 8, frame;
         st.local.u32 [%d2], 9; ld.local.u32 %r0, [frame];";
     assert_eq!(results("", indexed)[..2], [9, 7]);
 }

@@ -58,7 +58,7 @@ pub(super) struct Variable {
     pub element_bytes: u64,
     /// It is a parameter marked `.ptr`.
     pub is_pointer: bool,
-    /// For a stack frame: where the debug information says that the source's variables start.
+    /// For a stack frame: where variables are known to start in it, in order.
     pub boundaries: Vec<u64>,
 }
 

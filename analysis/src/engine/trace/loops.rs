@@ -234,7 +234,9 @@ impl Tracer<'_> {
             let iteration = self.terms.new_symbol(origin, Scalar::U64, Progression::below(count));
             let mut state = State { guard: Guard::always(), variables: entry.variables.clone() };
             let mut carried = Vec::new();
-            for &variable in &this_loop.written {
+            for &variable in
+                this_loop.written.iter().filter(|&&it| self.liveness.is_carried(op, it))
+            {
                 let initial = entry.variables[variable];
                 let varies = self.terms.has(initial, Traits::VARYING)
                     || self.diverging.contains(&(op, variable));

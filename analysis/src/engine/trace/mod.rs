@@ -14,6 +14,7 @@ use warpsight_syntax::descriptor::{
     VariableId,
 };
 
+use super::liveness::Liveness;
 use super::slice::{Role, Slice};
 use super::term::{Origin, SymbolId, TermId, Terms};
 pub(crate) use state::Guard;
@@ -61,6 +62,7 @@ enum Jump {
 struct Tracer<'a> {
     descriptor: &'a KernelDescriptor,
     slice: Slice,
+    liveness: Liveness<'a>,
     watched: FxHashMap<OpId, Vec<ValueId>>,
     observed: Option<ValueId>,
     terms: Terms,
@@ -118,6 +120,7 @@ impl Trace {
         let mut tracer = Tracer {
             descriptor,
             slice: Slice::new(descriptor, observed),
+            liveness: Liveness::new(descriptor),
             watched,
             observed,
             terms: Terms::new(descriptor.dispatch.threads(), warp_size),

@@ -28,6 +28,7 @@ impl Emitter<'_> {
             (Kind::Select, &[condition, a, b]) => OpKind::Select(condition, a, b),
             (Kind::Cast, &[a]) => OpKind::Cast(a),
             (Kind::Bitcast, &[a]) => OpKind::Bitcast(a),
+            (Kind::IsIn(_), _) => OpKind::Unknown(Mystery::Unmodelled),
             (Kind::Convert(_), &[a]) => return self.define(id, a),
             (Kind::Extract(start), &[a]) => {
                 OpKind::Cast(self.shifted(BinaryOp::ShiftRight, a, start))

@@ -92,7 +92,7 @@ fn differing_values(graph: &Graph, nodes: &[NodeId]) -> IndexVec<NodeId, bool> {
             access.operation != Operation::Load
                 || graph.buffers[access.buffers[0]].space == Space::Scratch
         }
-        kind => matches!(kind, Kind::Phi | Kind::Opaque(_) | Kind::Subgroup(_)),
+        kind => matches!(kind, Kind::Phi | Kind::IsIn(_) | Kind::Opaque(_) | Kind::Subgroup(_)),
     };
     let mut differs: IndexVec<NodeId, bool> = index_vec![false; graph.nodes.len()];
     for &node in graph.leaves.values().chain(nodes) {

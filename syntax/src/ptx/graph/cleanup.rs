@@ -1,20 +1,52 @@
 //! Folds what SSA form lays bare, and drops what nothing uses.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
 
-use super::{Flow, Graph, Kind, NodeId};
+use super::{BlockId, Flow, Graph, Kind, Node, NodeId};
+use crate::problem::Checked;
 
-/// Another pass is made while a phi turns out to have only one value.
-const MAX_PASSES: usize = 4;
+/// Another pass is made while a branch turns out to have only one way, or a phi only one value.
+const MAX_PASSES: usize = 8;
 
-pub(super) fn simplify(graph: &mut Graph, flow: &Flow) {
+pub(super) fn simplify(graph: &mut Graph, flow: &mut Flow) -> Checked<()> {
     for _ in 0..MAX_PASSES {
         fold_all(graph, flow);
-        if !resolve_phis(graph, flow) {
+        if !(settle_branches(graph, flow)? | resolve_phis(graph, flow)) {
             break;
         }
     }
     remove_unused(graph, flow);
+    Ok(())
+}
+
+/// Drops the way that a constant rules out. Returns whether there was any.
+fn settle_branches(graph: &mut Graph, flow: &mut Flow) -> Checked<bool> {
+    let mut is_changed = false;
+    for &block in &flow.order {
+        if let Some(&last) = graph.blocks[block].nodes.last()
+            && graph[last].kind == Kind::Branch
+            && let Some(truth) = graph.as_constant(graph[last].operands[0])
+        {
+            graph.blocks[block].nodes.pop();
+            graph.blocks[block].successors.remove(truth as usize);
+            is_changed = true;
+        }
+    }
+    if !is_changed {
+        return Ok(false);
+    }
+    let old: IndexVec<BlockId, _> = graph.blocks.iter().map(|it| it.predecessors.clone()).collect();
+    *flow = Flow::new(graph)?;
+    for &id in flow.order.iter().filter(|&&it| old[it].len() > 1) {
+        let edges: FxHashMap<BlockId, usize> = old[id].iter().copied().zip(0..).collect();
+        let block = &graph.blocks[id];
+        for &node in &block.nodes {
+            let Node { kind: Kind::Phi, operands, .. } = &mut graph.nodes[node] else { continue };
+            *operands = block.predecessors.iter().map(|it| operands[edges[it]]).collect();
+        }
+    }
+    Ok(true)
 }
 
 fn resolve_operands(graph: &mut Graph, node: NodeId) {

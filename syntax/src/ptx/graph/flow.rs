@@ -26,7 +26,7 @@ pub(in crate::ptx) struct Flow {
 impl Flow {
     /// Also gives each block its predecessors.
     pub(super) fn new(graph: &mut Graph) -> Checked<Self> {
-        skip_empty_blocks(graph);
+        graph.blocks.iter_mut().for_each(|block| block.predecessors.clear());
         let successors: IndexVec<BlockId, _> =
             graph.blocks.iter().map(|block| block.successors.clone()).collect();
         let Dominators { order, rank, parent } = Dominators::new(Graph::ENTRY, &successors);
@@ -121,9 +121,9 @@ pub(in crate::ptx) fn too_deep(span: Span) -> Problem {
     Problem::new(ProblemCode::LimitExceeded, span, message)
 }
 
-/// Points each edge past the blocks that only jump on. One that stands between a loop's end and its
-/// header stays if several blocks lead to it, since their lanes meet there.
-fn skip_empty_blocks(graph: &mut Graph) {
+/// Points each edge past the blocks that only jump on. One that several edges lead to stays, since
+/// their lanes meet there.
+pub(super) fn skip_empty_blocks(graph: &mut Graph) {
     let mut arrivals: IndexVec<BlockId, u32> = index_vec![0; graph.blocks.len()];
     graph.blocks.iter().flat_map(|it| &it.successors).for_each(|&next| arrivals[next] += 1);
     for block in graph.blocks.indices() {

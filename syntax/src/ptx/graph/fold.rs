@@ -73,8 +73,29 @@ impl Graph {
             Multiply if right == Some(1) => Some(a),
             BitAnd if right == ones => Some(a),
             BitAnd if left == ones => Some(b),
+            BitOr if left == ones => Some(a),
+            BitOr if right == ones => Some(b),
+            Equal | NotEqual if right == Some(0) && self.is_generic_address(a) => {
+                Some(self.constant((op == NotEqual).into(), ty))
+            }
             _ => None,
         }
+    }
+
+    /// Whether it is plainly the generic address of a variable, which is never null.
+    fn is_generic_address(&self, node: NodeId) -> bool {
+        const MAX_STEPS: usize = 16;
+        let base = |&node: &NodeId| match (self[node].kind, &self[node].operands[..]) {
+            (Kind::Convert(_), &[a]) => Some(a),
+            (Kind::Cast, &[a]) if self[node].ty.bits() >= 32 => Some(a),
+            (Kind::Binary(BinaryOp::Add), &[a, b]) => self.as_constant(b).map(|_| a),
+            _ => None,
+        };
+        let mut kinds =
+            std::iter::successors(Some(node), base).take(MAX_STEPS).map(|it| self[it].kind);
+        self[node].ty.bits() == 64
+            && kinds.any(|kind| matches!(kind, Kind::Convert(_)))
+            && matches!(kinds.last(), Some(Kind::Leaf(Leaf::Address(_))))
     }
 
     fn fold_extract(&mut self, a: NodeId, start: u32, ty: Scalar) -> Option<NodeId> {

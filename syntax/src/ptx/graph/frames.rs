@@ -115,7 +115,10 @@ impl Frames<'_> {
     }
 
     fn note_uses(&mut self, graph: &Graph, node: NodeId) {
-        let is_compared = matches!(graph[node].kind, Kind::Binary(op) if op.is_comparison());
+        let is_compared = match graph[node].kind {
+            Kind::Binary(op) => op.is_comparison(),
+            kind => matches!(kind, Kind::IsIn(_)),
+        };
         if is_compared || self.places.contains_key(&node) {
             return;
         }
@@ -123,7 +126,7 @@ impl Frames<'_> {
         if let (Some((object, start)), Kind::Access(access)) = (accessed, graph[node].kind) {
             let bytes = u64::from(graph[node].ty.bytes());
             self.cuts.extend((0..=access.count.into()).map(|it: u64| (object, start + it * bytes)));
-            // Debug information never cuts through an access, unless it is wrong.
+            // One access may move two small variables.
             let ends = [start, start + bytes * u64::from(access.count) - 1];
             let owners = ends.map(|offset| self.owner(graph, (object, offset)));
             if owners[0] != owners[1] {

@@ -10,6 +10,7 @@ mod flow;
 mod fold;
 mod frames;
 mod offsets;
+mod passes;
 mod pointers;
 mod ssa;
 
@@ -17,10 +18,9 @@ use index_vec::{IndexVec, define_index_type, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::tree::{LocationId, StateSpace, Tree, VariableId};
+use super::tree::{LocationId, StateSpace, VariableId};
+use crate::Span;
 use crate::descriptor::{AtomicOp, Axis, BinaryOp, Builtin, Scalar, Space, SubgroupOp, UnaryOp};
-use crate::problem::Checked;
-use crate::{Problem, ProblemCode, Span};
 pub(super) use flow::{Flow, too_deep};
 pub(super) use offsets::ALIGNMENT_BITS;
 
@@ -32,9 +32,6 @@ define_index_type! { pub(super) struct ObjectId = u32; }
 define_index_type! { pub(super) struct BufferId = u32; }
 
 pub(super) type Operands = SmallVec<[NodeId; 4]>;
-
-/// A pointer in a frame may lead to another part of one, which is then looked at again.
-const MAX_PROMOTION_ROUNDS: usize = 12;
 
 #[derive(Debug, Clone)]
 pub(super) struct Node {
@@ -63,6 +60,8 @@ pub(super) enum Kind {
     Subgroup(SubgroupOp),
     /// `cvta`: its operand is an address in this space.
     Convert(StateSpace),
+    /// `isspacep`: whether its operand is an address in this space.
+    IsIn(StateSpace),
     Get(SlotId),
     Set(SlotId),
     /// It has an operand for each predecessor of its block.
@@ -199,32 +198,6 @@ impl Graph {
             roots: FxHashSet::default(),
             leaves: FxHashMap::default(),
         }
-    }
-
-    /// Makes the graph ready to be emitted.
-    pub(super) fn analyse(&mut self, tree: &Tree) -> Checked<Flow> {
-        let flow = Flow::new(self)?;
-        for round in 1..=MAX_PROMOTION_ROUNDS {
-            if ssa::construct(self, &flow).is_none() {
-                let message =
-                    "this kernel has too many registers that live across too many branches";
-                return Err(Problem::new(
-                    ProblemCode::LimitExceeded,
-                    self.sites[Self::KERNEL].span,
-                    message,
-                ));
-            }
-            cleanup::simplify(self, &flow);
-            if round == MAX_PROMOTION_ROUNDS || !frames::promote(self, tree, &flow) {
-                break;
-            }
-        }
-        let pointers = pointers::trace(self, tree, &flow);
-        offsets::rebase(self, tree, &flow, &pointers);
-        self.roots = pointers.spaces.into_keys().collect();
-        cleanup::simplify(self, &flow);
-        barriers::excuse(self, &flow);
-        Ok(flow)
     }
 
     pub(super) fn new_block(&mut self) -> BlockId {

@@ -48,6 +48,7 @@ pub(super) fn rebase(graph: &mut Graph, tree: &Tree, flow: &Flow, pointers: &Poi
         graph.site = graph[node].site;
         match graph[node].kind {
             Kind::Access(access) => rebaser.access(graph, node, access),
+            Kind::IsIn(space) => rebaser.space_test(graph, node, space),
             Kind::Binary(op) => rebaser.arithmetic(graph, node, op),
             _ => {}
         }
@@ -95,6 +96,15 @@ impl Rebaser<'_> {
             graph.nodes[node].operands[position] = self.offset(graph, address, &roots);
         }
         graph.nodes[node].kind = Kind::Access(access);
+    }
+
+    fn space_test(&self, graph: &mut Graph, node: NodeId, space: StateSpace) {
+        let roots = self.roots(graph[node].operands[0]);
+        if let Some(buffer) = roots.and_then(|roots| self.buffer(graph, roots, None)) {
+            let truth =
+                graph.constant((Some(buffer.space) == space_of(space)).into(), Scalar::Bool);
+            graph.replace(node, truth);
+        }
     }
 
     /// Some numbers that are made of addresses do not depend on where the buffer is.
@@ -212,14 +222,17 @@ impl Rebaser<'_> {
                 (name, space, None, graph.sites[load.site].span)
             }
         };
-        let space = match space {
-            StateSpace::Global => Space::Global,
-            StateSpace::Shared => Space::Shared,
-            StateSpace::Const => Space::Uniform,
-            StateSpace::Local => Space::Scratch,
-            _ => return None,
-        };
-        Some(Buffer { name, space, bytes, declaration })
+        Some(Buffer { name, space: space_of(space)?, bytes, declaration })
+    }
+}
+
+fn space_of(space: StateSpace) -> Option<Space> {
+    match space {
+        StateSpace::Global => Some(Space::Global),
+        StateSpace::Shared => Some(Space::Shared),
+        StateSpace::Const => Some(Space::Uniform),
+        StateSpace::Local => Some(Space::Scratch),
+        _ => None,
     }
 }
 

@@ -72,9 +72,22 @@ impl Parser<'_> {
             mnemonic = mnemonic.to(self.cursor.advance());
         }
         let operands = self.cursor.operands(";", 0)?;
+        self.note_frame_object(mnemonic, &operands);
         let (span, location) = (start.to(self.cursor.previous), self.location);
         self.function.instructions.push(Instruction { span, mnemonic, guard, operands, location });
         self.scopes.note_instruction();
         Ok(())
+    }
+
+    /// LLVM takes the address of an object in its frame with `add %r, %SP, offset`, and that of
+    /// a place within the object in a second step.
+    fn note_frame_object(&mut self, mnemonic: Span, operands: &[Operand]) {
+        if let ([_, Operand::Name(base), Operand::Integer(offset)], Some(depot)) =
+            (operands, self.depot)
+            && matches!(self.cursor.slice(*base), "%SP" | "%SPL")
+            && self.cursor.slice(mnemonic).starts_with("add.u")
+        {
+            self.tree.variables[depot].boundaries.push(*offset);
+        }
     }
 }

@@ -70,7 +70,7 @@ impl Parser<'_> {
         }
         while !self.cursor.at("}") && !self.cursor.at_end() && !self.at_item() {
             let is_name = self.cursor.token == Token::Name;
-            let frame = is_name.then(|| self.frames.get(self.cursor.text()).copied()).flatten();
+            let frame = is_name.then(|| self.depots.get(self.cursor.text()).copied()).flatten();
             self.cursor.advance();
             if let Some(frame) = frame
                 && self.byte() == Some(PLUS_CONSTANT)

@@ -135,8 +135,9 @@ impl Parser<'_> {
                 self.cursor.advance();
             }
         }
-        if shape.space == StateSpace::Local {
-            self.frames.insert(self.cursor.slice(name), variable);
+        if self.cursor.slice(name).starts_with("__local_depot") {
+            self.depot = Some(variable);
+            self.depots.insert(self.cursor.slice(name), variable);
         }
         if is_local {
             self.declare(name, Operand::Variable(variable))?;

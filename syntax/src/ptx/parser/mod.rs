@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Location;
 use super::lexer::Token;
-use super::tree::{Function, LocationId, Operand, Referent, StateSpace, Tree};
+use super::tree::{Function, LocationId, Operand, Referent, StateSpace, Tree, VariableId};
 use crate::problem::Checked;
 use crate::{Problem, ProblemCode, Span};
 use cursor::Cursor;
@@ -27,14 +27,16 @@ struct Parser<'a> {
     tree: Tree,
     problems: Vec<Problem>,
     globals: FxHashMap<&'a str, Operand>,
-    /// These three belong to the function being read.
+    /// These four belong to the function being read.
     function: Function,
     scopes: Scopes<'a>,
     location: Option<LocationId>,
+    /// The stack frame, as LLVM declares it.
+    depot: Option<VariableId>,
     /// The latest `.loc` for each place, which is the one that an `inlined_at` means.
     latest_locations: FxHashMap<Location, LocationId>,
-    /// The variables that functions declare, of which the debug information may speak.
-    frames: FxHashMap<&'a str, super::tree::VariableId>,
+    /// Every function's `depot`, by name, for the debug information to speak of.
+    depots: FxHashMap<&'a str, VariableId>,
 }
 
 pub(super) fn parse(text: &str) -> (Tree, Vec<Problem>) {
@@ -47,7 +49,8 @@ pub(super) fn parse(text: &str) -> (Tree, Vec<Problem>) {
         scopes: Scopes::default(),
         location: None,
         latest_locations: FxHashMap::default(),
-        frames: FxHashMap::default(),
+        depot: None,
+        depots: FxHashMap::default(),
     };
     while !parser.cursor.at_end() {
         let start = parser.cursor.span;
@@ -135,7 +138,7 @@ impl Parser<'_> {
 
     fn function(&mut self, start: Span) -> Checked<()> {
         self.function = Function { is_entry: self.cursor.at(".entry"), ..Function::default() };
-        (self.scopes, self.location) = (Scopes::for_function(), None);
+        (self.scopes, self.location, self.depot) = (Scopes::for_function(), None, None);
         self.cursor.advance();
         if self.cursor.eat(".attribute") {
             self.skip_parentheses();

@@ -73,6 +73,12 @@ impl Translator<'_> {
         Some(self.graph.add(Kind::Convert(space), raw(ty), &[address]))
     }
 
+    /// `isspacep`
+    pub(super) fn space_test(&mut self, parts: &mut Parts<'_>) -> Option<NodeId> {
+        let [address] = self.sources(parts.operands, [self.tree.address_type()])?;
+        Some(self.graph.add(Kind::IsIn(parts.take_space()?), Scalar::Bool, &[address]))
+    }
+
     /// `setp`
     pub(super) fn predicates(&mut self, parts: &mut Parts<'_>) -> Option<Results> {
         let ty = parts.take_type()?;

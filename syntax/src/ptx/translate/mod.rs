@@ -174,6 +174,7 @@ impl<'a> Translator<'a> {
         match parts.opcode {
             "cvt" => self.converted(parts),
             "cvta" => self.converted_address(parts),
+            "isspacep" => self.space_test(parts),
             "set" | "selp" | "slct" => self.chosen(parts),
             "dp4a" | "dp2a" => self.dot_product(parts),
             _ => match parts.take_type()? {
