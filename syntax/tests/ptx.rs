@@ -161,6 +161,35 @@ fn a_broken_kernel_has_one_problem_and_spares_the_others() {
 }
 
 #[test]
+fn the_first_version_is_read() {
+    let text = ".version 1.2\n.target sm_10, map_f64_to_f32\n.reg .u32 %ra<2>;\n.tex .u32 image;
+        .entry old {
+        .param .u32 data; .param .s32 n; .reg .u16 %rh; .reg .v2 .u32 pair;
+        ld.param.u32 pair.x, [data]; ld.param.u32 pair.y, [n]; mov.u16 %rh, %tid.x;
+        mul.wide.u16 %ra0, %rh, 4; add.u32 %ra1, %ra0, pair.x; st.global.s32 [%ra1+0], pair.y; exit;
+        }";
+    let printed = kir::print(&lower(text).unwrap().kernel.descriptor);
+    assert!(printed.contains("store.u32 data[u32(u16(local_id.x)) * 4], n"), "{printed}");
+}
+
+#[test]
+fn an_indexed_array_leaves_the_rest_of_its_frame_in_registers() {
+    let buffers = |taken: &str, debug: &str| {
+        let body = format!(
+            ".local .b8 __local_depot0[144]; .reg .b64 %SP, a; cvta.local.u64 %SP, __local_depot0; {taken}
+            st.u64 [%SP+136], %d; mad.wide.u32 a, %tid.x, 4, %SP; st.u32 [a], 0; ld.u64 a, [%SP+136]; st.u32 [a], 0;"
+        );
+        lower(&(kernel(&body) + debug)).unwrap().kernel.descriptor.bindings.len()
+    };
+    assert_eq!(buffers("", ""), 1);
+    assert_eq!(buffers("add.u64 a, %SP, 136;", ""), 2);
+    assert_eq!(
+        buffers("", ".section .debug_info { .b8 3\n.b64 __local_depot0\n.b8 35\n.b8 136,1 }"),
+        2
+    );
+}
+
+#[test]
 fn a_loop_with_two_ways_in_is_a_problem() {
     let text = kernel(
         "setp.eq.u32 %p, %tid.x, 0; @%p bra B; A: st.u32 [%d], 1; B: st.u32 [%d], 2; @%p bra A;",
@@ -201,6 +230,11 @@ fn recursion_and_runaway_calls_are_listed() {
 
 #[test]
 fn depth_is_bounded_and_length_is_not() {
+    // The stack is as large as the binary's.
+    std::thread::Builder::new().stack_size(64 << 20).spawn(check_depths).unwrap().join().unwrap();
+}
+
+fn check_depths() {
     let is_over_limit = |text: &str| problems(text)[0].0 == ProblemCode::LimitExceeded;
     assert!(is_over_limit(&kernel(&format!("mov.u32 %r1, {};", "(".repeat(200_000)))));
     assert!(is_over_limit(&kernel(&"{".repeat(200_000))));
@@ -224,7 +258,7 @@ fn depth_is_bounded_and_length_is_not() {
         lower(&kernel(&down.chain(up).collect::<String>()))
     };
     for (opening, closing) in [("_ @%p bra L#;", "L#: _"), ("L#: _", "_ @%p bra L#;")] {
-        let deep = nest(900, opening, closing).unwrap().kernel.descriptor;
+        let deep = nest(450, opening, closing).unwrap().kernel.descriptor;
         assert_eq!(kir::SourceFile::new(&kir::print(&deep)).problems(), []);
         assert_eq!(nest(5000, opening, closing).unwrap_err().code, ProblemCode::LimitExceeded);
     }

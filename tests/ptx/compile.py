@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Compiles the kernels in sources/ to PTX, without a GPU: compile.py FOLDER [SOURCE...]
+"""Compiles the sources in kernels/ to PTX, without a GPU.
+
+    compile.py FOLDER [SOURCE...]   every target and build, for `WARPSIGHT_PTX=FOLDER cargo test`
+    compile.py --fixtures           the few that are kept in kernels/
 
 Needs `pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl triton` and a host C++
 compiler. FOLDER gets a folder for each target and build, which holds the PTX beside a copy of
@@ -14,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 
-SOURCES = pathlib.Path(__file__).resolve().parent / "sources"
+SOURCES = pathlib.Path(__file__).resolve().parent / "kernels"
 TARGETS = (80, 90)
 BUILDS = {"O3": ["-O3", "-lineinfo"], "G": ["-G"]}
 
@@ -60,9 +63,25 @@ def write(folder, name, ptx, source):
     shutil.copy(source, folder)
 
 
+def fixtures():
+    def keep(name, source, ptx):
+        # DWARF is long, and spells out the folder that it was made in.
+        ptx = re.sub(r"\s*\.section\s+\.debug_(?!str)\w+\s*\{.*?\}", "", ptx, flags=re.DOTALL)
+        (SOURCES / f"{name}.ptx").write_text(without_paths(ptx, source))
+
+    for name in "faults", "scans", "tensor-cores":
+        keep(name, SOURCES / f"{name}.cu", cuda(SOURCES / f"{name}.cu", 80, BUILDS["O3"]))
+    keep("scans-debug", SOURCES / "scans.cu", cuda(SOURCES / "scans.cu", 90, BUILDS["G"]))
+    source = SOURCES / "triton-kernels.py"
+    keep("triton-softmax", source, dict(triton_kernels(source, 90))["softmax"])
+
+
 def main(folder, *names):
     sys.dont_write_bytecode = True
-    for source in [SOURCES / name for name in names] or sorted(SOURCES.iterdir()):
+    if folder == "--fixtures":
+        return fixtures()
+    sources = sorted(path for path in SOURCES.iterdir() if path.suffix in (".cu", ".py"))
+    for source in [SOURCES / name for name in names] or sources:
         for target in TARGETS:
             if source.suffix == ".cu":
                 for build, flags in BUILDS.items():

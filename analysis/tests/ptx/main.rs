@@ -4,8 +4,10 @@
 mod support;
 
 mod branches;
+mod compiled;
 mod integers;
 mod lanes;
+mod loops;
 mod matrices;
 mod memory;
 

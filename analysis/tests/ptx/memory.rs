@@ -37,6 +37,13 @@ fn a_generic_address_finds_its_space() {
 }
 
 #[test]
+fn a_test_of_the_space_takes_one_way() {
+    let body = "cvta.shared.u64 %d2, other; isspacep.shared %p1, %d2; isspacep.global %p2, %d2;
+        @%p1 st.u32 [%d2], 0; @%p2 st.u32 [%out], 0;";
+    assert_eq!(accesses(body), ["shared other 1"]);
+}
+
+#[test]
 fn arrays_of_open_size_are_one() {
     let body = "add.u32 %r2, %r1, first; st.shared.u32 [%r2], 0; ld.shared.u32 %r2, [second+4];";
     assert_eq!(accesses(body), ["shared first 2", "shared first 1"]);

@@ -16,8 +16,8 @@ define_index_type! { pub(super) struct LocationId = u32; }
 pub(super) struct Tree {
     pub text: String,
     pub target: Option<Span>,
-    /// Whether addresses have 32 bits.
-    pub is_narrow: bool,
+    /// Early versions do not say.
+    pub address_bits: Option<u32>,
     pub files: Vec<super::File>,
     pub functions: IndexVec<FunctionId, Function>,
     pub variables: IndexVec<VariableId, Variable>,
@@ -125,7 +125,7 @@ impl Tree {
     }
 
     pub(super) fn address_type(&self) -> Scalar {
-        if self.is_narrow { Scalar::U32 } else { Scalar::U64 }
+        if self.address_bits == Some(32) { Scalar::U32 } else { Scalar::U64 }
     }
 
     /// `first`, then each place that it is inlined at. Line 0 stands for no line, and is left out.

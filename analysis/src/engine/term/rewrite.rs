@@ -77,6 +77,16 @@ impl Terms {
         })
     }
 
+    /// `root` in the threads that meet `conditions`, as far as those are as new as `since`.
+    pub(crate) fn given(&mut self, root: TermId, conditions: &[TermId], since: SymbolId) -> TermId {
+        self.substitute(root, since, |terms, term, _| {
+            conditions.iter().find_map(|&condition| match terms.negated(condition) {
+                _ if condition == term => Some(Self::TRUE),
+                opposite => (opposite == Some(term)).then_some(Self::FALSE),
+            })
+        })
+    }
+
     /// The `s` for which `root` is `s * symbol` plus something without `symbol`, in wrapping arithmetic.
     pub(crate) fn slope(&mut self, root: TermId, symbol: SymbolId) -> Option<TermId> {
         // A term without an entry does not depend on the symbol.

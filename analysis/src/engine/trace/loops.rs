@@ -260,7 +260,8 @@ impl Tracer<'_> {
             // A variable taken to be uniform may have let a load pass for uniform too.
             let mut was_right = true;
             for carried in carried.iter_mut().filter(|_| !state.is_dead()) {
-                carried.next = state.variables[carried.variable];
+                let next = state.variables[carried.variable];
+                carried.next = self.terms.given(next, &state.guard.conditions, iteration);
                 if self.terms.has(carried.next, Traits::VARYING)
                     && self.diverging.insert((op, carried.variable))
                 {

@@ -3,7 +3,7 @@
 use warpsight_syntax::descriptor::{BinaryOp, Scalar};
 
 use super::recurrence::Recurrences;
-use crate::engine::term::{TermId, Terms, Traits};
+use crate::engine::term::{Node, Operator, SymbolId, TermId, Terms, Traits};
 
 /// Holds for iteration `k` while `k * stride < distance`.
 #[derive(Debug, Clone, Copy)]
@@ -37,11 +37,13 @@ impl Trips {
         }?;
         let ty = terms[low].ty;
         let zero = terms.constant(0, Scalar::U64);
+        let mut is_widened = false;
         let mut line = |term| {
-            let line = (
-                terms.with_value(term, recurrences.iteration, zero),
-                terms.slope(term, recurrences.iteration)?,
-            );
+            let slope = terms.slope(term, recurrences.iteration).or_else(|| {
+                is_widened = true;
+                widened_slope(terms, term, recurrences.iteration)
+            });
+            let line = (terms.with_value(term, recurrences.iteration, zero), slope?);
             (recurrences.is_invariant(terms, line.0) && recurrences.is_invariant(terms, line.1))
                 .then_some(line)
         };
@@ -62,6 +64,9 @@ impl Trips {
         let is_open = |terms: &Terms, term| terms.has(term, Traits::OPEN);
         let (slowest, fastest) = terms[trips.stride].range;
         if !is_open(terms, closing) && (slowest < 1 || fastest > (ty.mask() / 2).into()) {
+            return None;
+        }
+        if is_widened && !trips.is_open(terms) {
             return None;
         }
         let remainder = terms.binary(BinaryOp::Remainder, trips.distance, trips.stride);
@@ -106,6 +111,19 @@ impl Trips {
     pub(super) fn is_open(self, terms: &Terms) -> bool {
         terms.has(self.distance, Traits::OPEN) || terms.has(self.stride, Traits::OPEN)
     }
+}
+
+/// The slope of a narrow counter that is compared in a wider type, for as long as it does not wrap.
+fn widened_slope(terms: &mut Terms, term: TermId, iteration: SymbolId) -> Option<TermId> {
+    let (ty, mut narrow) = (terms[term].ty, term);
+    while terms[narrow].ty.bits() == ty.bits() {
+        let Node::Apply(Operator::Cast, operands) = &terms[narrow].node else { return None };
+        narrow = operands[0];
+    }
+    // A narrower one wraps in launches that do happen.
+    let slope = terms.slope(narrow, iteration).filter(|&it| terms[it].ty.bits() == 32)?;
+    let signed = terms.cast(slope, Scalar::I32);
+    ty.is_integer().then(|| terms.cast(signed, ty))
 }
 
 /// The bits of `term` as an unsigned number.

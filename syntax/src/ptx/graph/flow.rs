@@ -117,7 +117,8 @@ impl Flow {
 }
 
 pub(in crate::ptx) fn too_deep(span: Span) -> Problem {
-    let message = format!("branches and loops are nested more than {MAX_DEPTH} levels deep");
+    let message =
+        format!("this kernel's branches and loops need more than {MAX_DEPTH} levels of blocks");
     Problem::new(ProblemCode::LimitExceeded, span, message)
 }
 

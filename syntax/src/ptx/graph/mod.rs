@@ -4,6 +4,7 @@
 //! unsigned, and are cast where an operator needs a sign.
 
 mod barriers;
+mod buffers;
 mod cleanup;
 mod dominators;
 mod flow;
@@ -21,8 +22,8 @@ use smallvec::SmallVec;
 use super::tree::{LocationId, StateSpace, VariableId};
 use crate::Span;
 use crate::descriptor::{AtomicOp, Axis, BinaryOp, Builtin, Scalar, Space, SubgroupOp, UnaryOp};
+pub(super) use buffers::ALIGNMENT_BITS;
 pub(super) use flow::{Flow, too_deep};
-pub(super) use offsets::ALIGNMENT_BITS;
 
 define_index_type! { pub(super) struct NodeId = u32; }
 define_index_type! { pub(super) struct BlockId = u32; }

@@ -5,24 +5,16 @@
 
 use rustc_hash::FxHashMap;
 
+use super::buffers::{ALIGNMENT_BITS, Layout, space_of};
 use super::pointers::{Pointers, Role, Roots, role};
-use super::{Access, Buffer, BufferId, Flow, Graph, Kind, Leaf, NodeId, Opaque};
-use crate::descriptor::{BinaryOp, Scalar, Space};
-use crate::ptx::names;
+use super::{Access, BufferId, Flow, Graph, Kind, NodeId, Opaque};
+use crate::descriptor::{BinaryOp, Scalar};
 use crate::ptx::tree::{StateSpace, Tree, signed};
-
-/// Every buffer is taken to start at a multiple of `1 << ALIGNMENT_BITS` bytes.
-pub(in crate::ptx) const ALIGNMENT_BITS: u64 = 8;
-
-/// How far apart the roots of one buffer are put: further than any reaches. An address outside
-/// global memory may be cut to 32 bits.
-const NEAR: u64 = 1 << 24;
-const FAR: u64 = 1 << 44;
 
 const UNTRACED: &str = "its address cannot be traced to a buffer";
 
 struct Rebaser<'a> {
-    tree: &'a Tree,
+    layout: Layout<'a>,
     pointers: &'a Pointers,
     /// The offset of a node within the buffer that some roots make up.
     offsets: FxHashMap<(NodeId, Roots), NodeId>,
@@ -36,7 +28,7 @@ struct Rebaser<'a> {
 
 pub(super) fn rebase(graph: &mut Graph, tree: &Tree, flow: &Flow, pointers: &Pointers) {
     let mut rebaser = Rebaser {
-        tree,
+        layout: Layout::new(graph, tree, flow, pointers),
         pointers,
         offsets: FxHashMap::default(),
         unfinished: Vec::new(),
@@ -77,8 +69,8 @@ impl Rebaser<'_> {
     fn access(&mut self, graph: &mut Graph, node: NodeId, mut access: Access) {
         let addresses = graph[node].operands.clone().into_iter().zip(access.spaces());
         let places = addresses.map(|(address, space)| {
-            let roots = self.roots(address)?.clone();
-            Some((self.buffer(graph, &roots, space)?, address, roots))
+            let roots = self.layout.with_partners(self.roots(address)?);
+            Some((self.layout.buffer(graph, &roots, space)?, address, roots))
         });
         let Some(places) = places.collect::<Option<Vec<_>>>() else {
             graph.nodes[node].kind = Kind::Opaque(Opaque::Memory(UNTRACED));
@@ -100,7 +92,7 @@ impl Rebaser<'_> {
 
     fn space_test(&self, graph: &mut Graph, node: NodeId, space: StateSpace) {
         let roots = self.roots(graph[node].operands[0]);
-        if let Some(buffer) = roots.and_then(|roots| self.buffer(graph, roots, None)) {
+        if let Some(buffer) = roots.and_then(|roots| self.layout.buffer(graph, roots, None)) {
             let truth =
                 graph.constant((Some(buffer.space) == space_of(space)).into(), Scalar::Bool);
             graph.replace(node, truth);
@@ -145,11 +137,7 @@ impl Rebaser<'_> {
             new
         };
         let offset = if let Role::None = role(graph, node) {
-            let rank = roots.iter().position(|&root| root == node).unwrap_or_default() as u64;
-            let is_global =
-                self.root_buffer(graph, node, None).is_none_or(|it| it.space == Space::Global);
-            let start =
-                graph.constant(rank * if is_global && ty.bits() > 32 { FAR } else { NEAR }, ty);
+            let start = graph.constant(self.layout.start(graph, roots, node), ty);
             match kind {
                 // It is as unknown as the pointer where lanes load their own, and else aligned.
                 Kind::Result(_) => {
@@ -173,84 +161,5 @@ impl Rebaser<'_> {
         self.after.entry(node).or_default().extend(made);
         self.offsets.insert((node, roots.clone()), offset);
         offset
-    }
-
-    /// A pointer into one of several arrays gets a buffer that stands for them all.
-    fn buffer(&self, graph: &Graph, roots: &Roots, stated: Option<StateSpace>) -> Option<Buffer> {
-        let buffers = roots.iter().map(|&root| self.root_buffer(graph, root, stated));
-        let mut buffers: Vec<Buffer> = buffers.collect::<Option<_>>()?;
-        buffers.dedup_by(|a, b| a.name == b.name && a.space == b.space);
-        let names: Vec<&str> = buffers.iter().map(|it| it.name.as_str()).collect();
-        let (name, first) = (names.join(" or "), buffers.first()?);
-        buffers.iter().all(|it| it.space == first.space).then_some(())?;
-        Some(Buffer { name, bytes: first.bytes.filter(|_| roots.len() == 1), ..*first })
-    }
-
-    fn root_buffer(
-        &self,
-        graph: &Graph,
-        root: NodeId,
-        stated: Option<StateSpace>,
-    ) -> Option<Buffer> {
-        let tree = self.tree;
-        let said = || stated.or(self.pointers.spaces[&root]);
-        let (name, space, bytes, declaration) = match graph[root].kind {
-            Kind::Leaf(Leaf::Address(object)) => {
-                let variable = &tree.variables[graph.objects[object].variable];
-                let space = match (graph.objects[object].is_kernel_parameter, variable.space) {
-                    (true, _) => StateSpace::Const,
-                    // A function may take the address of its parameter, which is then local.
-                    (_, StateSpace::Param) => StateSpace::Local,
-                    (_, space) if stated.is_none_or(|stated| stated == space) => space,
-                    _ => return None,
-                };
-                (graph.object_name(tree, object, 0), space, variable.bytes, variable.declaration)
-            }
-            Kind::Leaf(Leaf::Parameter(object, offset)) => {
-                let declaration = tree.variables[graph.objects[object].variable].declaration;
-                let space = said().unwrap_or(StateSpace::Global);
-                (graph.object_name(tree, object, offset), space, None, declaration)
-            }
-            _ => {
-                let load = &graph[graph[root].operands[0]];
-                let Kind::Access(access) = load.kind else { return None };
-                let table = graph.buffers.get(access.buffers[0])?;
-                // Only the kernel itself can have stored a pointer into shared or local memory.
-                let is_from_host = !matches!(table.space, Space::Shared | Space::Scratch);
-                let space = said().or(is_from_host.then_some(StateSpace::Global))?;
-                let name = format!("*{}", table.name.trim_start_matches('*'));
-                (name, space, None, graph.sites[load.site].span)
-            }
-        };
-        Some(Buffer { name, space: space_of(space)?, bytes, declaration })
-    }
-}
-
-fn space_of(space: StateSpace) -> Option<Space> {
-    match space {
-        StateSpace::Global => Some(Space::Global),
-        StateSpace::Shared => Some(Space::Shared),
-        StateSpace::Const => Some(Space::Uniform),
-        StateSpace::Local => Some(Space::Scratch),
-        _ => None,
-    }
-}
-
-impl Graph {
-    /// What the source calls a variable. A kernel's parameter is `param_2`, and the field at byte 8
-    /// of one is `param_2_8`.
-    pub(in crate::ptx) fn object_name(
-        &self,
-        tree: &Tree,
-        id: super::ObjectId,
-        offset: u64,
-    ) -> String {
-        let object = self.objects[id];
-        let written = tree.text(tree.variables[object.variable].name);
-        let name = match written.rfind("_param_") {
-            Some(start) if object.is_kernel_parameter => written[start + 1..].into(),
-            _ => names::bare(written),
-        };
-        if offset == 0 { name } else { format!("{name}_{offset}") }
     }
 }

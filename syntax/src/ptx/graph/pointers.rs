@@ -13,7 +13,7 @@ use crate::descriptor::{BinaryOp, SubgroupOp};
 use crate::ptx::tree::{StateSpace, Tree};
 
 /// A pointer that may have more roots than this is not traced.
-pub(super) const MAX_ROOTS: usize = 4;
+const MAX_ROOTS: usize = 4;
 
 /// Each pass carries a root over one more phi of a loop.
 const MAX_PASSES: usize = 32;
@@ -131,7 +131,9 @@ fn likelihoods(graph: &Graph, tree: &Tree, nodes: &[NodeId]) -> IndexVec<NodeId,
     let scaled: FxHashSet<NodeId> =
         nodes.iter().filter(is_scaling).flat_map(|&node| &graph[node].operands).copied().collect();
     let own = |node: NodeId| {
-        let is_wide = graph[node].ty == tree.address_type();
+        let ty = graph[node].ty;
+        let is_wide =
+            ty.is_integer() && tree.address_bits.map_or(ty.bits() >= 32, |bits| bits == ty.bits());
         let likelihood = match graph[node].kind {
             Kind::Leaf(Leaf::Address(_)) => return Likelihood::Certain,
             Kind::Leaf(Leaf::Parameter(object, _)) => {
@@ -149,6 +151,7 @@ fn likelihoods(graph: &Graph, tree: &Tree, nodes: &[NodeId]) -> IndexVec<NodeId,
         match (is_wide, scaled.contains(&node)) {
             (false, _) => Likelihood::Number,
             (true, true) => Likelihood::Doubtful,
+            (true, false) if ty != tree.address_type() => Likelihood::Doubtful,
             (true, false) => likelihood,
         }
     };

@@ -29,7 +29,10 @@ impl Parser<'_> {
     pub(super) fn declarations(&mut self, start: Span, is_local: bool) -> Checked<()> {
         let shape = self.shape()?;
         loop {
-            self.declarator(start, shape, is_local)?;
+            let name = self.declarator(start, shape, is_local)?;
+            if self.is_first_version && self.function.is_entry && shape.space == StateSpace::Param {
+                self.function.parameters.push(Operand::Name(name));
+            }
             if !self.cursor.eat(",") {
                 return self.cursor.expect(";");
             }
@@ -102,12 +105,16 @@ impl Parser<'_> {
         if shape.space == StateSpace::Reg {
             let ty = shape.scalar.map_or(Scalar::U64, raw);
             let bank = Bank { name, ty, parts: shape.parts, count };
-            self.scopes.declare_registers(self.cursor.slice(name), bank);
+            match is_local {
+                true => self.scopes.declare_registers(self.cursor.slice(name), bank),
+                false => self.global_banks.push(bank),
+            }
             return Ok(name);
         }
         let element_bytes = shape.element_bytes * u64::from(shape.parts);
         let mut scalar = shape.scalar.filter(|_| shape.parts == 1);
-        let mut bytes = Some(element_bytes);
+        let is_dynamic = shape.space == StateSpace::Shared && self.cursor.slice(start) == ".extern";
+        let mut bytes = (!is_dynamic).then_some(element_bytes);
         while self.cursor.eat("[") {
             scalar = None;
             bytes = match self.cursor.operands("]", 0)?[..] {

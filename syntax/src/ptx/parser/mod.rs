@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::Location;
 use super::lexer::Token;
-use super::tree::{Function, LocationId, Operand, Referent, StateSpace, Tree, VariableId};
+use super::tree::{Function, LocationId, Operand, Referent, Tree, VariableId};
 use crate::problem::Checked;
 use crate::{Problem, ProblemCode, Span};
 use cursor::Cursor;
-use scopes::Scopes;
+use scopes::{Bank, Scopes};
 
 /// Text that is no PTX at all would have one on every line.
 const MAX_PROBLEMS: usize = 100;
@@ -27,6 +27,10 @@ struct Parser<'a> {
     tree: Tree,
     problems: Vec<Problem>,
     globals: FxHashMap<&'a str, Operand>,
+    /// Each function gets registers of its own for those that the module declares.
+    global_banks: Vec<Bank>,
+    /// It has no calling convention, and may declare a kernel's parameters in its body.
+    is_first_version: bool,
     /// These four belong to the function being read.
     function: Function,
     scopes: Scopes<'a>,
@@ -45,6 +49,8 @@ pub(super) fn parse(text: &str) -> (Tree, Vec<Problem>) {
         tree: Tree { text: text.to_owned(), ..Tree::default() },
         problems: Vec::new(),
         globals: FxHashMap::default(),
+        global_banks: Vec::new(),
+        is_first_version: false,
         function: Function::default(),
         scopes: Scopes::default(),
         location: None,
@@ -100,7 +106,7 @@ impl Parser<'_> {
     fn item(&mut self) -> Checked<()> {
         let start = self.cursor.span;
         while LINKAGES.iter().any(|linkage| self.cursor.eat(linkage)) {}
-        if self.at_declaration().is_some_and(|space| space != StateSpace::Reg) {
+        if self.at_declaration().is_some() {
             return self.declarations(start, false);
         }
         match self.cursor.text() {
@@ -111,11 +117,12 @@ impl Parser<'_> {
             ".pragma" | ".alias" | ";" => self.cursor.skip_statement(),
             ".version" => {
                 self.cursor.advance();
-                self.cursor.take(Token::Number, "a version")?;
+                let version = self.cursor.take(Token::Number, "a version")?;
+                self.is_first_version = self.cursor.slice(version).starts_with("1.");
             }
             ".address_size" => {
                 self.cursor.advance();
-                self.tree.is_narrow = self.cursor.integer::<u32>()? == 32;
+                self.tree.address_bits = Some(self.cursor.integer()?);
             }
             ".target" => {
                 self.cursor.advance();
@@ -139,6 +146,9 @@ impl Parser<'_> {
     fn function(&mut self, start: Span) -> Checked<()> {
         self.function = Function { is_entry: self.cursor.at(".entry"), ..Function::default() };
         (self.scopes, self.location, self.depot) = (Scopes::for_function(), None, None);
+        for &bank in &self.global_banks {
+            self.scopes.declare_registers(self.cursor.slice(bank.name), bank);
+        }
         self.cursor.advance();
         if self.cursor.eat(".attribute") {
             self.skip_parentheses();
@@ -181,7 +191,9 @@ impl Parser<'_> {
                 ".maxntid" => self.function.most_threads = Some(self.extents(start)?),
                 ".pragma" => self.cursor.skip_statement(),
                 _ => {
-                    while self.cursor.token == Token::Number || self.cursor.at(",") {
+                    while matches!(self.cursor.token, Token::Number | Token::String)
+                        || self.cursor.at(",")
+                    {
                         self.cursor.advance();
                     }
                 }

@@ -135,6 +135,7 @@ impl Translator<'_> {
 
     pub(super) fn object(&mut self, variable: VariableId) -> ObjectId {
         let declared = &self.tree.variables[variable];
+        let is_own = self.tree.functions[self.frame.function].span.contains(declared.name);
         let new = || {
             self.graph.objects.push(Object {
                 variable,
@@ -143,7 +144,7 @@ impl Translator<'_> {
             })
         };
         *match declared.space {
-            StateSpace::Local | StateSpace::Param => {
+            StateSpace::Local | StateSpace::Param if is_own => {
                 self.frame.objects.entry(variable).or_insert_with(new)
             }
             // The arrays of open size all start where dynamic shared memory does.

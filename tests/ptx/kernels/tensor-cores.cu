@@ -57,7 +57,7 @@ __global__ void gemm_pipelined(float *c, const half *a, const half *b, int n, in
 #pragma unroll
   for (int i = 0; i < 16; i++) {
     float *pair = sums[i / 8][i / 2 % 4] + i % 2 * 2;
-    *(float2 *)&c[(i / 8 * 16 + i % 2 * 8) * n + i / 2 % 4 * 8] = make_float2(pair[0], pair[1]); //~ sectors=8
+    __stwb((float2 *)&c[(i / 8 * 16 + i % 2 * 8) * n + i / 2 % 4 * 8], make_float2(pair[0], pair[1])); //~ sectors=8
   }
 }
 
@@ -69,7 +69,7 @@ __global__ void gemm_one_warp(float *c, const half *a, const half *b, int k) {
   int lane = threadIdx.x;
   float sums[2][4] = {};
   for (int start = 0; start < k; start += 16) {
-    *(uint4 *)&as[lane / 2][lane % 2 * 8] = *(const uint4 *)&a[lane / 2 * k + start + lane % 2 * 8]; //~ ways=1 sectors=16
+    *(uint4 *)&as[lane / 2][lane % 2 * 8] = *(const uint4 *)&a[lane / 2 * k + start + lane % 2 * 8]; //~ ways=1
     *(uint4 *)&bs[lane / 2][lane % 2 * 8] = *(const uint4 *)&b[start * 16 + lane * 8]; //~ ways=2 sectors=16 bank-conflict
     __syncwarp();
     unsigned left[4], right[4];

@@ -22,7 +22,8 @@ __global__ void cub_sum(float *out, const float *in) {
     out[blockIdx.x] = sum; //~ sectors=1
 }
 
-// An odd number of items for each thread keeps the exchanges free of conflicts.
+// An odd number of items for each thread keeps the exchanges free of conflicts. The scan pads a
+// word after every four, so a warp spans 39.
 // warpsight: block=128
 __global__ void cub_scan(int *out, const int *in) {
   using Load = cub::BlockLoad<int, 128, 5, cub::BLOCK_LOAD_WARP_TRANSPOSE>;
@@ -36,7 +37,7 @@ __global__ void cub_scan(int *out, const int *in) {
   int items[5];
   Load(storage.load).Load(in + blockIdx.x * 640, items); //~ ways=1 sectors=4
   __syncthreads();
-  Scan(storage.scan).ExclusiveSum(items, items); //~ ways=1
+  Scan(storage.scan).ExclusiveSum(items, items); //~ ways=2 bank-conflict
   __syncthreads();
   Store(storage.store).Store(out + blockIdx.x * 640, items); //~ ways=1 sectors=4
 }

@@ -57,6 +57,14 @@ __global__ void sum_striding(float *out, const float4 *in, size_t n) {
     atomicAdd(out, sum); //~ sectors=1
 }
 
+// An `int` counts to a wider bound.
+// warpsight: block=32,8
+__global__ void scale(float *data, long rows, long columns) {
+  for (int y = blockIdx.y * blockDim.y + threadIdx.y; y < rows; y += gridDim.y * blockDim.y)
+    for (int x = blockIdx.x * blockDim.x + threadIdx.x; x < columns; x += gridDim.x * blockDim.x)
+      data[y * columns + x] *= 2;
+}
+
 // warpsight: block=256
 __global__ void softmax(float *out, const float *in, int columns) {
   __shared__ float scratch[32];
