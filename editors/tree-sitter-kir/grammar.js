@@ -99,6 +99,7 @@ export default grammar({
         "workgroup",
         field("workgroup", $.arguments),
         optional(seq("grid", field("grid", $.arguments))),
+        optional("merge_shared"),
         field("body", $.block),
       ),
 

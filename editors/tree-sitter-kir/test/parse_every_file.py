@@ -15,12 +15,8 @@ TIMEOUT_SECONDS = 120
 
 def find_files(root):
     for folder, folders, names in os.walk(root):
-        folders[:] = [
-            it for it in folders if it not in SKIPPED_FOLDERS and not it.startswith(".")
-        ]
-        yield from (
-            Path(folder, name).resolve() for name in names if name.endswith(".kir")
-        )
+        folders[:] = [it for it in folders if it not in SKIPPED_FOLDERS and not it.startswith(".")]
+        yield from (Path(folder, name).resolve() for name in names if name.endswith(".kir"))
 
 
 def run(*command):
