@@ -1,20 +1,18 @@
 // Photographs the extension in both themes into `out/screenshots`, for a look after a change to
 // anything drawn, and copies one picture to the README's. Run it with `editors/test screenshots`.
 
-import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
 import type { Locator } from "playwright-core";
 
 import { Desk } from "../test/support/desk.ts";
+import { fromRepository } from "../test/support/kernels.ts";
 import { OUTPUT, REPOSITORY } from "../test/support/paths.ts";
-import { sees, type Workbench } from "../test/support/workbench.ts";
+import { boxOf, sees, type Workbench } from "../test/support/workbench.ts";
 
 const GALLERY = path.join(OUTPUT, "screenshots");
 const THEMES = { light: "Light Modern", dark: "Dark Modern" };
 const MARGIN = 12;
-/** Any more would show part of the line above. */
-const TOP_MARGIN = 3;
 
 const HOVERS = [
   { name: "bank-conflict", file: "transpose.kir", at: "load tile", shows: "img" },
@@ -25,18 +23,10 @@ const HOVERS = [
   { name: "uncoalesced", file: "columns.kir", at: "load matrix", shows: "img" },
 ];
 
-function example(name: string): string {
-  return fs.readFileSync(path.join(REPOSITORY, "examples", name), "utf8");
-}
-
-async function boxOf(element: Locator) {
-  return (await element.boundingBox()) ?? assert.fail(`${element.toString()} is not visible`);
-}
-
 /** Crops to the kernel with its lens, and whatever else is given. */
 async function photograph(code: Workbench, name: string, ...others: Locator[]) {
   const { x } = await boxOf(code.editor);
-  const y = (await boxOf(code.codeLenses.filter({ visible: true }))).y - TOP_MARGIN;
+  const { y } = await boxOf(code.codeLenses.filter({ visible: true }));
   const spans = await code.editor.locator(".view-line > span").all();
   const boxes = await Promise.all([...spans, ...others].map((element) => element.boundingBox()));
   const visible = boxes.filter((box) => box !== null).filter((box) => box.y >= y);
@@ -51,7 +41,9 @@ async function photograph(code: Workbench, name: string, ...others: Locator[]) {
 const desk = await Desk.start();
 try {
   for (const [theme, colorTheme] of Object.entries(THEMES)) {
-    const files = Object.fromEntries(HOVERS.map(({ file }) => [file, example(file)]));
+    const files = Object.fromEntries(
+      HOVERS.map(({ file }) => [file, fromRepository(`examples/${file}`)]),
+    );
     const settings = {
       "workbench.colorTheme": colorTheme,
       "editor.hover.above": false,
@@ -61,7 +53,7 @@ try {
       "editor.renderLineHighlight": "none",
       "workbench.colorCustomizations": { "editorCursor.foreground": "#00000000" },
     };
-    await desk.open({ files, settings, scale: 1.5, height: 2000 }, async (code) => {
+    await desk.open({ files, settings }, async (code) => {
       await sees(code.inlayHints);
       await sees(code.codeLenses, /\w/);
       await photograph(code, `hints-${theme}`);

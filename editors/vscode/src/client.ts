@@ -1,30 +1,33 @@
-// How the language client is set up: which documents and features it serves, and with what settings.
+// How the language client is set up, and what it changes on the way to and from the server.
 
 import type * as vscode from "vscode";
 import {
-  CodeLensRequest,
-  DidChangeTextDocumentNotification,
-  DidCloseTextDocumentNotification,
-  DidOpenTextDocumentNotification,
-  HoverRequest,
-  InlayHintRequest,
   LanguageClient,
   RevealOutputChannelOn,
   ShowMessageNotification,
-  type StaticFeature,
-  TextDocumentSyncKind,
 } from "vscode-languageclient/node";
 
+import { dropWhatTheHoverRepeats } from "./diagnostics.ts";
 import type { Executable } from "./executable.ts";
+import { documentsOf, otherLanguages } from "./features.ts";
 import { showServerMessage } from "./messages.ts";
+import { type KernelParams, REPORT_COMMAND } from "./protocol.ts";
 import { SECTION, serverSettings } from "./settings.ts";
+import { onlyNames } from "./tokens.ts";
+
+export interface Listeners {
+  onDiagnostics(uri: vscode.Uri): void;
+  onLensClick(kernel: KernelParams): void;
+}
 
 export function createClient(
   executable: Executable,
   log: vscode.OutputChannel,
-  onDiagnostics: (uri: vscode.Uri) => void,
+  listeners: Listeners,
 ): LanguageClient {
-  const client = new LanguageClient(
+  const tokenTypes = () =>
+    client.initializeResult?.capabilities.semanticTokensProvider?.legend.tokenTypes ?? [];
+  const client: LanguageClient = new LanguageClient(
     SECTION,
     "Warpsight",
     { command: executable.command, args: ["lsp"], options: { cwd: executable.workingDirectory } },
@@ -41,45 +44,24 @@ export function createClient(
             items.map(({ section }) => (section === SECTION ? serverSettings() : null)),
         },
         handleDiagnostics(uri, diagnostics, next) {
+          dropWhatTheHoverRepeats(uri, diagnostics);
           next(uri, diagnostics);
-          onDiagnostics(uri);
+          listeners.onDiagnostics(uri);
+        },
+        provideDocumentSemanticTokens: async (document, cancellation, next) =>
+          onlyNames(await next(document, cancellation), tokenTypes()),
+        provideDocumentRangeSemanticTokens: async (document, range, cancellation, next) =>
+          onlyNames(await next(document, range, cancellation), tokenTypes()),
+        executeCommand(command, parameters, next): unknown {
+          // The server could only show the report as a message.
+          if (command !== REPORT_COMMAND) return next(command, parameters);
+          listeners.onLensClick(parameters[0] as KernelParams);
+          return undefined;
         },
       },
     },
   );
-  client.registerFeature(descriptorFeature(client));
+  client.registerFeature(otherLanguages(client));
   client.onNotification(ShowMessageNotification.type, showServerMessage);
   return client;
-}
-
-/** Leaves out other schemes, such as the old side of a diff, whose findings would be duplicates. */
-function documentsOf(language: string) {
-  return ["file", "untitled"].map((scheme) => ({ language, scheme }));
-}
-
-/**
- * Audits JSON, and leaves editing it to the JSON extension. In the client's own selector, JSON
- * would get every feature, and users would be asked to choose between two formatters.
- */
-function descriptorFeature(client: LanguageClient): StaticFeature {
-  const registration = <Options>(options?: Options) => ({
-    id: "warpsight.descriptors",
-    registerOptions: { documentSelector: documentsOf("json"), ...(options as Options) },
-  });
-  return {
-    initialize() {
-      client.getFeature(DidOpenTextDocumentNotification.method).register(registration());
-      client
-        .getFeature(DidChangeTextDocumentNotification.method)
-        .register(registration({ syncKind: TextDocumentSyncKind.Incremental }));
-      client.getFeature(DidCloseTextDocumentNotification.method).register(registration());
-      client.getFeature(HoverRequest.method).register(registration());
-      client.getFeature(InlayHintRequest.method).register(registration());
-      client.getFeature(CodeLensRequest.method).register(registration());
-    },
-    // The features that it registers with announce themselves, and clear their registrations.
-    fillClientCapabilities: () => undefined,
-    clear: () => undefined,
-    getState: () => ({ kind: "static" }),
-  };
 }

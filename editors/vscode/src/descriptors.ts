@@ -6,8 +6,12 @@ import { reasonOf } from "./messages.ts";
 import { toKirRequest } from "./protocol.ts";
 import type { Server } from "./server.ts";
 
+export function looksLikeKernel(document: vscode.TextDocument): boolean {
+  return ["kir", "ptx"].includes(document.languageId) || looksLikeDescriptor(document);
+}
+
 /** A guess that needs no server and no parse. The server makes the real decision. */
-export function looksLikeDescriptor(document: vscode.TextDocument): boolean {
+function looksLikeDescriptor(document: vscode.TextDocument): boolean {
   if (document.languageId !== "json") return false;
   const text = document.getText();
   const has = (key: string) => text.includes(`"${key}"`);

@@ -1,10 +1,13 @@
 import * as vscode from "vscode";
 
-import { looksLikeDescriptor, openAsKir, trackActiveDescriptor } from "./descriptors.ts";
+import { openAsKir, trackActiveDescriptor } from "./descriptors.ts";
 import { reasonOf, showError } from "./messages.ts";
+import { Reports } from "./reports.ts";
 import { Server } from "./server.ts";
+import { startWhenNeeded } from "./startup.ts";
 import { selectTarget } from "./target-picker.ts";
 import { TargetStatus } from "./target-status.ts";
+import { Views } from "./views.ts";
 
 let activeServer: Server | undefined;
 
@@ -12,28 +15,27 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Warpsight");
   const server = new Server(context.extensionPath, log);
   activeServer = server;
-
-  // Any JSON file activates the extension, but only a kernel is worth a process.
-  const startFor = (document: vscode.TextDocument) => {
-    if (server.state !== "idle") return;
-    if (document.languageId === "kir" || looksLikeDescriptor(document)) void server.start();
-  };
+  const views = new Views();
+  const reports = new Reports(server, views);
 
   context.subscriptions.push(
     log,
     server,
+    views,
     new TargetStatus(server),
     trackActiveDescriptor(),
-    vscode.workspace.onDidOpenTextDocument(startFor),
-    vscode.workspace.onDidSaveTextDocument(startFor),
+    server.onDidClickLens((kernel) => reports.showReport(kernel).catch(showFailure)),
+    command("warpsight.showFileReport", () => reports.showReport()),
+    command("warpsight.showOptimized", () => reports.showOptimized()),
+    command("warpsight.explainOptimization", () => reports.explainOptimization()),
     command("warpsight.selectTarget", () => selectTarget(server)),
     command("warpsight.openAsKir", (uri) => openAsKir(server, uri)),
     command("warpsight.restartServer", () => server.restart()),
     vscode.commands.registerCommand("warpsight.showLog", () => {
       log.show(true);
     }),
+    startWhenNeeded(server),
   );
-  vscode.workspace.textDocuments.forEach(startFor);
 }
 
 export async function deactivate(): Promise<void> {
@@ -43,8 +45,10 @@ export async function deactivate(): Promise<void> {
 /** Registers a command whose failure is shown as plain text. Menus pass it their file. */
 function command(name: string, run: (uri?: vscode.Uri) => Promise<void>): vscode.Disposable {
   return vscode.commands.registerCommand(name, (argument: unknown) =>
-    run(argument instanceof vscode.Uri ? argument : undefined).catch((error: unknown) => {
-      void showError(reasonOf(error));
-    }),
+    run(argument instanceof vscode.Uri ? argument : undefined).catch(showFailure),
   );
+}
+
+function showFailure(error: unknown): void {
+  void showError(reasonOf(error));
 }

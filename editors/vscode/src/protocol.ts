@@ -2,6 +2,7 @@
 
 import {
   type Location,
+  type Position,
   RequestType,
   type TextDocumentIdentifier,
 } from "vscode-languageclient/node";
@@ -12,7 +13,10 @@ export type Origin = "file" | "configuration" | "editor" | "default";
 export interface Target {
   name: string;
   origin: Origin;
-  /** The name in the `.kir` file or in `warpsight.toml` as it is on disk, if one of them chose. */
+  /**
+   * The name in the `.kir` file or in `warpsight.toml` as it is on disk, if one of them chose.
+   * PTX chooses without a location, since it is generated and must not be edited.
+   */
   location: Location | null;
   choices: { name: string; description: string }[];
 }
@@ -23,6 +27,30 @@ export const targetRequest = new RequestType<
   Target | null,
   void
 >("warpsight/target");
+
+/** The kernel at the position, or else every kernel of the document. */
+export interface KernelParams {
+  textDocument: TextDocumentIdentifier;
+  position?: Position;
+}
+
+/** The command of a kernel's lens, whose argument is a `KernelParams`. */
+export const REPORT_COMMAND = "warpsight.showReport";
+
+export const reportRequest = new RequestType<KernelParams, { text: string } | null, void>(
+  "warpsight/report",
+);
+
+export const optimizeRequest = new RequestType<
+  KernelParams,
+  { kir: string; explanation: string } | null,
+  void
+>("warpsight/optimize");
+
+/** Whether the target is the `.target` of a PTX file. */
+export function isCompiledIn({ origin, location }: Target): boolean {
+  return origin === "file" && !location;
+}
 
 /** Converts a vyre descriptor to `.kir`. */
 export const toKirRequest = new RequestType<{ text: string }, { text: string }, void>(

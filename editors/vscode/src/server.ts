@@ -10,7 +10,7 @@ import {
 import { createClient } from "./client.ts";
 import { findExecutable, PATH_SETTING } from "./executable.ts";
 import { reasonOf, showError } from "./messages.ts";
-import { type Target, targetRequest } from "./protocol.ts";
+import { type KernelParams, type Target, targetRequest } from "./protocol.ts";
 import { onDidChangeServerSettings, SECTION, serverSettings } from "./settings.ts";
 
 export type ServerState = "idle" | "starting" | "running" | "stopped";
@@ -26,6 +26,7 @@ export class Server implements vscode.Disposable {
   readonly #log: vscode.OutputChannel;
   readonly #stateChanged = new vscode.EventEmitter<void>();
   readonly #audited = new vscode.EventEmitter<vscode.Uri>();
+  readonly #lensClicked = new vscode.EventEmitter<KernelParams>();
   readonly #subscriptions: vscode.Disposable;
   #state: ServerState = "idle";
   /** The latest launch. Each waits for the one before, so that two servers never overlap. */
@@ -34,6 +35,7 @@ export class Server implements vscode.Disposable {
   readonly onDidChangeState = this.#stateChanged.event;
   /** Fires when diagnostics are published for a document, even if there are none. */
   readonly onDidAudit = this.#audited.event;
+  readonly onDidClickLens = this.#lensClicked.event;
 
   constructor(extensionPath: string, log: vscode.OutputChannel) {
     this.#extensionPath = extensionPath;
@@ -41,6 +43,7 @@ export class Server implements vscode.Disposable {
     this.#subscriptions = vscode.Disposable.from(
       this.#stateChanged,
       this.#audited,
+      this.#lensClicked,
       onDidChangeServerSettings(() => void this.#sendSettings()),
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (this.#state === "idle" || !event.affectsConfiguration(PATH_SETTING)) return;
@@ -95,8 +98,13 @@ export class Server implements vscode.Disposable {
     try {
       const executable = await findExecutable(this.#extensionPath);
       this.#log.appendLine(`Starting ${executable.version}: ${executable.command}`);
-      const client = createClient(executable, this.#log, (uri) => {
-        this.#audited.fire(uri);
+      const client = createClient(executable, this.#log, {
+        onDiagnostics: (uri) => {
+          this.#audited.fire(uri);
+        },
+        onLensClick: (kernel) => {
+          this.#lensClicked.fire(kernel);
+        },
       });
       // The client restarts a server that crashes, unless it keeps crashing.
       client.onDidChangeState(({ newState }) => {

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Location } from "vscode-languageclient/node";
 
-import type { Origin, Target } from "./protocol.ts";
+import { isCompiledIn, type Origin, type Target } from "./protocol.ts";
 import type { Server } from "./server.ts";
 import { SECTION } from "./settings.ts";
 
@@ -20,6 +20,11 @@ export async function selectTarget(server: Server): Promise<void> {
   const currentTarget = async () => {
     const target = document && (await server.targetOf(document));
     if (!target) throw new Error("Open a .kir file or a vyre descriptor to select its target.");
+    if (isCompiledIn(target)) {
+      throw new Error(
+        `This PTX's .target decides: ${target.name}. To audit for another GPU, compile for that one.`,
+      );
+    }
     return target;
   };
 

@@ -2,8 +2,8 @@
 
 import * as vscode from "vscode";
 
-import { looksLikeDescriptor } from "./descriptors.ts";
-import type { Origin } from "./protocol.ts";
+import { looksLikeKernel } from "./descriptors.ts";
+import { isCompiledIn, type Origin } from "./protocol.ts";
 import type { Server } from "./server.ts";
 
 const ORIGINS: Record<Origin, string> = {
@@ -61,7 +61,7 @@ export class TargetStatus implements vscode.Disposable {
   }
 
   async #appearanceFor(document: vscode.TextDocument): Promise<Appearance | undefined> {
-    if (document.languageId !== "kir" && !looksLikeDescriptor(document)) return undefined;
+    if (!looksLikeKernel(document)) return undefined;
     switch (this.#server.state) {
       case "idle":
         return undefined;
@@ -82,9 +82,12 @@ export class TargetStatus implements vscode.Disposable {
         // A request fails when the server stops, and that causes another refresh.
         const target = await this.#server.targetOf(document).catch(() => null);
         if (!target) return undefined;
+        const reason = isCompiledIn(target)
+          ? "set by this PTX's .target."
+          : `${ORIGINS[target.origin]}. Click to change it.`;
         return {
           text: `$(chip) ${target.name}`,
-          tooltip: `Warpsight audits for ${target.name}, ${ORIGINS[target.origin]}. Click to change it.`,
+          tooltip: `Warpsight audits for ${target.name}, ${reason}`,
           command: "warpsight.selectTarget",
         };
       }

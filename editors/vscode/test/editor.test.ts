@@ -1,21 +1,14 @@
 // The packaged extension in real VS Code, driven as a user would drive it.
 
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
 
 import manifest from "../package.json" with { type: "json" };
-import { Desk, type Scene } from "./support/desk.ts";
+import type { Scene } from "./support/desk.ts";
 import { eventually } from "./support/eventually.ts";
-import { BLUR, STRIDED, TRANSPOSE, warpsight } from "./support/kernels.ts";
+import { BLUR, COLUMNS, fromRepository, STRIDED, TRANSPOSE, warpsight } from "./support/kernels.ts";
 import { programOnPath } from "./support/paths.ts";
-import { sees, seesNo, type Workbench } from "./support/workbench.ts";
-
-const desk = await Desk.start();
-after(() => desk.stop());
-
-function scenario(name: string, scene: Scene, steps: (code: Workbench) => Promise<void>): void {
-  test(name, () => desk.open(scene, steps));
-}
+import { scenario } from "./support/scenario.ts";
+import { boxOf, sees, seesNo, type Workbench } from "./support/workbench.ts";
 
 async function selectTarget(code: Workbench, from: string, to: string): Promise<void> {
   await code.status.filter({ hasText: from }).click();
@@ -60,6 +53,64 @@ scenario(
     await eventually(async () => {
       assert.notEqual(await picture(code), light);
     });
+  },
+);
+
+scenario(
+  "the hover's picture fits in an ordinary window",
+  { files: { "a.kir": COLUMNS } },
+  async (code) => {
+    await sees(code.squiggles("warning"));
+    await code.goTo("a.kir", "load matrix");
+    const hover = await code.hover("img");
+    await sees(hover.locator(".marker"), /^uncoalesced access[^\n]*$/);
+    assert.equal(await hover.locator(".marker").count(), 1);
+    await eventually(async () => {
+      const [frame, image] = [await boxOf(hover), await boxOf(hover.locator("img"))];
+      assert.ok(image.height > 0 && image.y + image.height <= frame.y + frame.height);
+    });
+  },
+);
+
+scenario(
+  "semantic tokens add to the grammar's colours, and flatten none",
+  { files: { "a.kir": fromRepository("examples/transpose.kir").replaceAll("TILE", "side") } },
+  async (code) => {
+    // Only the server knows that a name in lower case is a constant.
+    await eventually(async () => {
+      const constant = await code.colourOf(/^const/, "side");
+      assert.equal(await code.colourOf(/^kernel/, "side"), constant);
+      assert.notEqual(await code.colourOf(/load/, "%v"), constant);
+    });
+    assert.notEqual(await code.colourOf(/load/, "load"), await code.colourOf(/for\s%j/, "for"));
+  },
+);
+
+scenario("the lens opens a report that links to the source", { files: transpose }, async (code) => {
+  const report = await code.openReport(/1\sbank\sconflict/);
+  await sees(report, /waste=8\.00/);
+  await code.followLink(report, "transpose.kir:8:8", code.page.getByText("Ln 8, Col 8"));
+
+  await code.applyFix(/Pad rows of/);
+  await seesNo(code.squiggles("warning"));
+  await code.run("Warpsight: Show Report");
+  await sees(report, /transpose:\sclean/);
+});
+
+scenario(
+  "the optimized kernel and its explanation open beside the source",
+  { files: { "a.kir": STRIDED.replace("* 32", "* (3 + 4)"), "broken.kir": "kernel {\n" } },
+  async (code) => {
+    await sees(code.codeLenses, /sm_80/);
+    await code.run("Warpsight: Show Optimized Kernel");
+    await sees(code.view("optimized.kir"), /kernel\sstrided.*\b7\b/);
+    await code.run("Warpsight: Explain Optimization");
+    await sees(code.view("passes.txt"), /constant.folding/);
+
+    await code.openFile("broken.kir");
+    await sees(code.squiggles("error"));
+    await code.run("Warpsight: Show Optimized Kernel");
+    await sees(code.notifications, /Cannot optimize broken\.kir: line 1: expected/);
   },
 );
 

@@ -9,18 +9,17 @@ import { type Browser, chromium } from "playwright-core";
 import { type CodeServer, startCodeServer } from "./code-server.ts";
 import { eventually, PATIENCE_MILLISECONDS } from "./eventually.ts";
 import { OUTPUT, programOnPath } from "./paths.ts";
-import { Workbench } from "./workbench.ts";
+import { Workbench, write } from "./workbench.ts";
 
 export interface Scene {
   /** The workspace's files, by name. The first is opened. */
   files: Record<string, string>;
   /** The user's settings. */
   settings?: Record<string, unknown>;
-  /** Device pixels for each CSS pixel. */
-  scale?: number;
-  /** The height of the window, of which a hover gets a share. */
-  height?: number;
 }
+
+/** A laptop's. A hover only gets a share of the height. */
+const WINDOW = { width: 1440, height: 900 };
 
 /** Turns off whatever could take the focus, cover the editor or change a file unasked. */
 const QUIET_SETTINGS = {
@@ -83,8 +82,7 @@ export class Desk {
     write(userSettings, JSON.stringify({ ...QUIET_SETTINGS, ...scene.settings }));
 
     const page = await this.#browser.newPage({
-      viewport: { width: 1400, height: scene.height ?? 1000 },
-      deviceScaleFactor: scene.scale ?? 1,
+      viewport: WINDOW,
       reducedMotion: "reduce",
     });
     page.setDefaultTimeout(PATIENCE_MILLISECONDS);
@@ -110,9 +108,4 @@ export class Desk {
       await page.close();
     }
   }
-}
-
-function write(file: string, text: string): void {
-  fs.mkdirSync(path.dirname(file), { recursive: true });
-  fs.writeFileSync(file, text);
 }

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 
-import { programOnPath } from "./paths.ts";
+import { programOnPath, REPOSITORY } from "./paths.ts";
 
 /** Reads a tile by columns, which a pad cures. */
 export const TRANSPOSE = `const TILE = 32
@@ -37,6 +37,13 @@ export const BLUR = `kernel blur workgroup(64) {
   store dst[global_id.x], %left + %centre + %right
 }
 `;
+
+/** Walks down a column of unknown width, so its finding has a note and an assumption. */
+export const COLUMNS = fromRepository("examples/columns.kir");
+
+export function fromRepository(file: string): string {
+  return fs.readFileSync(path.join(REPOSITORY, file), "utf8");
+}
 
 /** Runs a command of `warpsight` on a file that holds `kernel`, and gives its output. */
 export function warpsight(command: string, kernel: string, ...flags: string[]): string {

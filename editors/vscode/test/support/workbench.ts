@@ -56,6 +56,24 @@ export class Workbench {
     await sees(this.editor.locator('.view-line [class^="mtk"]:not(.mtk1)'), "kernel");
   }
 
+  /** The text of the read-only view whose name ends in `suffix`. */
+  view(suffix: string): Locator {
+    return this.page.locator(`.monaco-editor[data-uri*=".${suffix}?"] .view-lines`);
+  }
+
+  /** The colour of `word` in the first line that matches. */
+  async colourOf(line: RegExp, word: string): Promise<string> {
+    const token = this.line(line).first().locator('[class^="mtk"]', { hasText: word }).first();
+    return token.evaluate((element) => getComputedStyle(element).color);
+  }
+
+  /** Changes a file from outside the editor, as a build does. */
+  build(name: string, text: string | null): void {
+    const file = path.join(this.#folder, name);
+    if (text === null) fs.rmSync(file);
+    else write(file, text);
+  }
+
   onDisk(name: string): string {
     return fs.readFileSync(path.join(this.#folder, name), "utf8");
   }
@@ -78,7 +96,7 @@ export class Workbench {
   /** Filters the list that is open, or about to be, and accepts the row with this label. */
   async choose(label: string): Promise<void> {
     await this.#quickInput.locator("input[type=text]").fill(label);
-    await this.#focusedRow(label).waitFor();
+    await this.focusedRow(label).waitFor();
     await this.page.keyboard.press("Enter");
   }
 
@@ -91,7 +109,8 @@ export class Workbench {
 
   /** Puts the cursor just inside the first `text` of the saved file `name`, which is active. */
   async goTo(name: string, text: string): Promise<void> {
-    const lines = this.onDisk(name).split("\n");
+    // VS Code counts columns as it draws them, and PTX is indented by a tab.
+    const lines = this.onDisk(name).replace(/^\t/gm, " ".repeat(8)).split("\n");
     const index = lines.findIndex((line) => line.includes(text));
     const found = lines[index] ?? assert.fail(`${name} lacks ${text}`);
     const [line, column] = [index + 1, found.indexOf(text) + 2];
@@ -125,6 +144,25 @@ export class Workbench {
     await action.click();
   }
 
+  /** Clicks until the report shows: a click is lost if the lens is redrawn under it. */
+  async openReport(lens: RegExp): Promise<Locator> {
+    const report = this.view("report.txt");
+    await eventually(async () => {
+      await this.codeLenses.locator("a", { hasText: lens }).click(BEFORE_REOPENING);
+      await report.waitFor(BEFORE_REOPENING);
+    });
+    return report;
+  }
+
+  /** Clicks until `result` shows: links are redrawn too. */
+  async followLink(view: Locator, text: string, result: Locator): Promise<void> {
+    const link = view.locator(".detected-link, .detected-link-active", { hasText: text }).first();
+    await eventually(async () => {
+      await link.click({ ...BEFORE_REOPENING, modifiers: ["Control"] });
+      await result.waitFor(BEFORE_REOPENING);
+    });
+  }
+
   async rename(name: string): Promise<void> {
     await this.page.keyboard.press("F2");
     const input = this.editor.locator(".rename-input:focus");
@@ -156,13 +194,14 @@ export class Workbench {
     await eventually(async () => {
       await this.page.keyboard.press("F1");
       await this.#quickInput.locator("input[type=text]").fill(query, BEFORE_REOPENING);
-      await this.#focusedRow(label).waitFor(BEFORE_REOPENING);
+      await this.focusedRow(label).waitFor(BEFORE_REOPENING);
     });
     await this.page.keyboard.press("Enter");
     await this.#quickInput.waitFor({ state: "hidden" });
   }
 
-  #focusedRow(label: string | RegExp): Locator {
+  /** The chosen row of the open list, if it has this label. */
+  focusedRow(label: string | RegExp): Locator {
     const row = this.#quickInput.locator(".monaco-list-row.focused .label-name");
     return row.getByText(label, { exact: true });
   }
@@ -176,4 +215,13 @@ export async function sees(elements: Locator, text?: string | RegExp): Promise<v
 /** Waits until there is no such element. */
 export async function seesNo(elements: Locator): Promise<void> {
   await elements.first().waitFor({ state: "hidden" });
+}
+
+export async function boxOf(element: Locator) {
+  return (await element.boundingBox()) ?? assert.fail(`${element.toString()} is not visible`);
+}
+
+export function write(file: string, text: string): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, text);
 }

@@ -1,0 +1,90 @@
+// Read-only documents that show text about a source, beside it.
+
+import * as path from "node:path";
+import * as vscode from "vscode";
+
+const SCHEME = "warpsight";
+const REVEAL_COMMAND = "warpsight.revealPlace";
+
+/** What a view that was restored with its window shows. */
+const EXPIRED = "// Run the command again to fill this view.\n";
+
+/** The document that `uri` is a view of, or else `uri`. */
+export function sourceOf(uri: vscode.Uri): vscode.Uri {
+  return uri.scheme === SCHEME ? vscode.Uri.parse(uri.query) : uri;
+}
+
+export class Views implements vscode.Disposable {
+  readonly #texts = new Map<string, string>();
+  readonly #changed = new vscode.EventEmitter<vscode.Uri>();
+  readonly #subscriptions = vscode.Disposable.from(
+    this.#changed,
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      onDidChange: this.#changed.event,
+      provideTextDocumentContent: (uri) => this.#texts.get(uri.toString()) ?? EXPIRED,
+    }),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => this.#texts.delete(uri.toString())),
+    vscode.languages.registerDocumentLinkProvider(
+      { scheme: SCHEME, language: "plaintext" },
+      { provideDocumentLinks: linksToPlaces },
+    ),
+    vscode.commands.registerCommand(REVEAL_COMMAND, reveal),
+  );
+
+  /** A source has one view for each `suffix`, whose extension decides the language. */
+  async show(source: vscode.Uri, suffix: string, text: string): Promise<void> {
+    const name = `${path.posix.basename(source.path)}.${suffix}`;
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query: source.toString() });
+    this.#texts.set(uri.toString(), text);
+    this.#changed.fire(uri);
+    const isInView = vscode.window.activeTextEditor?.document.uri.scheme === SCHEME;
+    await vscode.window.showTextDocument(uri, {
+      viewColumn: isInView ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside,
+      preserveFocus: true,
+      preview: false,
+    });
+  }
+
+  dispose(): void {
+    this.#subscriptions.dispose();
+  }
+}
+
+function columnOf(uri: vscode.Uri): vscode.ViewColumn | undefined {
+  const shows = ({ document }: vscode.TextEditor) => document.uri.toString() === uri.toString();
+  return vscode.window.visibleTextEditors.find(shows)?.viewColumn;
+}
+
+/** A place is `name:line`, perhaps with `:column`, or `line:column` at the start of a row. */
+function linksToPlaces(view: vscode.TextDocument): vscode.DocumentLink[] {
+  const source = sourceOf(view.uri);
+  const name = path.posix.basename(source.path).replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  const file = String.raw`(?<= )(?:${name}|(?<other>[^\s:]+\.\w+)):|(?<=^ +)(?=\d+:\d)`;
+  const places = new RegExp(String.raw`(?:${file})(?<line>\d+)(?::(?<column>\d+))?`, "gm");
+  return [...view.getText().matchAll(places)].map(({ 0: text, groups = {}, index }) => {
+    const range = new vscode.Range(view.positionAt(index), view.positionAt(index + text.length));
+    // A plain link would open the source on top of the view. The report of PTX also names the
+    // files that it was compiled from, without their folders, so those are searched for.
+    const target = groups.other
+      ? commandLink("workbench.action.quickOpen", text)
+      : commandLink(
+          REVEAL_COMMAND,
+          source.toString(),
+          Number(groups.line),
+          Number(groups.column ?? 1),
+        );
+    return Object.assign(new vscode.DocumentLink(range, target), { tooltip: "Go to this place" });
+  });
+}
+
+function commandLink(command: string, ...parameters: unknown[]): vscode.Uri {
+  const query = encodeURIComponent(JSON.stringify(parameters));
+  return vscode.Uri.from({ scheme: "command", path: command, query });
+}
+
+async function reveal(source: string, line: number, column: number): Promise<void> {
+  const uri = vscode.Uri.parse(source);
+  const place = new vscode.Position(Math.max(line - 1, 0), Math.max(column - 1, 0));
+  const selection = new vscode.Range(place, place);
+  await vscode.window.showTextDocument(uri, { viewColumn: columnOf(uri), selection });
+}
