@@ -28,9 +28,7 @@ class Terminal:
         self.process, self.device = pty.fork()
         if self.process == 0:
             try:
-                fcntl.ioctl(
-                    0, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0)
-                )
+                fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
                 os.chdir(folder)
                 os.execvpe(command[0], command, environment)
             finally:
@@ -70,9 +68,7 @@ class Terminal:
         while not condition():
             if time.monotonic() > deadline:
                 screen = "\n".join(line.rstrip() for line in self.lines())
-                raise AssertionError(
-                    f"expected {description} on this screen:\n{screen}"
-                )
+                raise AssertionError(f"expected {description} on this screen:\n{screen}")
             if select.select([self.device], [], [], 0.05)[0]:
                 self._read()
 
@@ -96,9 +92,7 @@ class Terminal:
 
     def _obey(self, command, arguments):
         if command == "H":
-            self.row, self.column = (
-                int(it) - 1 for it in (arguments or "1;1").split(";")
-            )
+            self.row, self.column = (int(it) - 1 for it in (arguments or "1;1").split(";"))
         elif command == "J":
             self.cells.clear()
         elif command == "c":

@@ -42,9 +42,14 @@ SCOPES = {
     "scale, 0.002": "variable.parameter",
     "data))": "variable.other.member",
 }
-COLOURS = {
-    scope: f"#0000{index:02x}" for index, scope in enumerate(sorted({*SCOPES.values()}))
-}
+COLOURS = {scope: f"#0000{index:02x}" for index, scope in enumerate(sorted({*SCOPES.values()}))}
+
+# As the README has it, less clangd.
+BESIDE_CLANGD = """
+[[language]]
+name = "cpp"
+language-servers = [{ name = "warpsight", only-features = ["diagnostics", "code-action"] }]
+"""
 
 OTHER_LANGUAGE = '[[language]]\nname = "rust"\nauto-format = false'
 DIAGNOSTIC_SIGN = "●"
@@ -57,18 +62,14 @@ class HelixTest(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.home)
         self.environment = {
             **{name: value for name, value in os.environ.items() if name != "NO_COLOR"},
-            **{
-                f"XDG_{kind}_HOME": str(self.home)
-                for kind in ("CONFIG", "CACHE", "DATA")
-            },
+            **{f"XDG_{kind}_HOME": str(self.home) for kind in ("CONFIG", "CACHE", "DATA")},
             "TERM": "xterm-256color",
         }
         self.languages = self.home / "helix/languages.toml"
         (self.home / "helix/themes").mkdir(parents=True)
         (self.home / "helix/config.toml").write_text(CONFIGURATION)
         (self.home / "helix/themes/scopes.toml").write_text(
-            BASE_THEME
-            + "".join(f'"{scope}" = "{it}"\n' for scope, it in COLOURS.items())
+            BASE_THEME + "".join(f'"{scope}" = "{it}"\n' for scope, it in COLOURS.items())
         )
         self.languages.write_text(OTHER_LANGUAGE)
         self.install()
@@ -81,11 +82,11 @@ class HelixTest(unittest.TestCase):
             check=True,
         )
 
-    def open(self, path):
-        file = Path(shutil.copy(REPOSITORY / path, self.home))
+    def open(self, path, showing="kernel"):
+        file = Path(shutil.copy2(REPOSITORY / path, self.home))
         helix = Terminal(["hx", file.name], self.home, self.environment)
         self.addCleanup(helix.close)
-        helix.wait_for("kernel")
+        helix.wait_for(showing)
         return helix
 
     def open_at_conflict(self):
@@ -125,6 +126,20 @@ class HelixTest(unittest.TestCase):
         with self.languages.open("a") as languages:
             languages.write("\n[language-server.warpsight.config]\nbanks = 16\n")
         self.open_at_conflict().wait_for("16-way bank conflict")
+
+    def test_ptx(self):
+        helix = self.open("editors/fixtures/columns.ptx", showing=".entry")
+        helix.press("/ld.shared\r;")
+        helix.wait_for("32-way bank conflict")
+
+    def test_a_cuda_source_that_opts_in_gets_the_findings_of_its_ptx(self):
+        with self.languages.open("a") as languages:
+            languages.write(BESIDE_CLANGD)
+        (self.home / ".helix").mkdir()
+        shutil.copy(REPOSITORY / "editors/fixtures/columns.ptx", self.home)
+        helix = self.open("editors/fixtures/columns.cu", showing="__global__")
+        helix.press("6gg/tile\r;")
+        helix.wait_for("32-way bank conflict")
 
     def test_a_new_line_is_indented_for_its_block(self):
         helix = self.open("examples/transpose.kir")

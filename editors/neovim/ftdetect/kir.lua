@@ -1,1 +1,1 @@
-vim.filetype.add({ extension = { kir = "kir" } })
+vim.filetype.add({ extension = { kir = "kir", ptx = "ptx" } })

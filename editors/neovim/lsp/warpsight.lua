@@ -1,6 +1,12 @@
 ---@type vim.lsp.Config
 return {
   cmd = { "warpsight", "lsp" },
-  filetypes = { "kir" },
+  filetypes = { "kir", "ptx" },
   root_markers = { "warpsight.toml", ".git" },
+  commands = {
+    -- A lens's command. The server could only show the report as a message.
+    ["warpsight.showReport"] = function(command, context)
+      require("warpsight.reports").show("report", context.bufnr, command.arguments[1])
+    end,
+  },
 }

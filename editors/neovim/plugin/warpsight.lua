@@ -16,7 +16,9 @@ vim.api.nvim_create_autocmd("LspAttach", {
   desc = "Show Warpsight's inlay hints and code lenses",
   callback = function(event)
     local client = vim.lsp.get_client_by_id(event.data.client_id)
-    if client and client.name == "warpsight" then
+    -- In CUDA or Python this would turn on another server's hints, and there are none of ours.
+    local has_costs = vim.list_contains({ "kir", "ptx", "json" }, vim.bo[event.buf].filetype)
+    if client and client.name == "warpsight" and has_costs then
       require("warpsight.costs").show(event.buf)
     end
   end,
@@ -25,3 +27,13 @@ vim.api.nvim_create_autocmd("LspAttach", {
 vim.api.nvim_create_user_command("WarpsightBuildParser", function()
   require("warpsight.parser").build()
 end, { desc = "Compile the tree-sitter parser for .kir files" })
+
+for name, command in pairs({
+  WarpsightReport = { view = "report", desc = "Show the report of this file's kernels" },
+  WarpsightOptimized = { view = "optimized", desc = "Show this kernel after optimization" },
+  WarpsightExplain = { view = "passes", desc = "Show what each optimization did to this kernel" },
+}) do
+  vim.api.nvim_create_user_command(name, function()
+    require("warpsight.reports").show(command.view, vim.api.nvim_get_current_buf())
+  end, { desc = command.desc })
+end

@@ -2,6 +2,7 @@
 
 local support = require("support")
 local test, equal, await = support.test, support.equal, support.await
+local conflicts = support.conflicts
 
 local CONFLICT = "load tile"
 
@@ -10,18 +11,6 @@ vim.lsp.config(
   { settings = { warpsight = { rules = { ["bank-conflict"] = "error" } } } }
 )
 vim.cmd.edit("transpose.kir")
-
-local function conflicts()
-  return vim
-    .iter(vim.diagnostic.get(0))
-    :filter(function(it)
-      return it.code == "bank-conflict"
-    end)
-    :map(function(it)
-      return ("%d %s %s"):format(it.lnum + 1, vim.diagnostic.severity[it.severity], it.message)
-    end)
-    :join("\n")
-end
 
 local function floating_text()
   local window = vim.b.lsp_floating_preview
@@ -72,16 +61,24 @@ end)
 
 test("an inlay hint and a code lens show the cost", function()
   await(conflict_hints, "32%-way")
-  await(lenses, "32%-way")
+  await(lenses, "1 bank conflict")
+end)
+
+test("the lens opens the report beside the source", function()
+  support.go_to("kernel transpose")
+  vim.lsp.codelens.run()
+  await(support.view("report"), "^transpose: waste=8%.00")
+  equal(vim.fn.expand("%"), "transpose.kir")
+  equal(support.notices, {})
 end)
 
 test("a changed setting applies without a restart", function()
   local client = vim.lsp.get_clients({ name = "warpsight" })[1]
-  client.settings = { warpsight = { banks = 16 } }
+  client.settings = { warpsight = { banks = 16, target = "sm_90" } }
   client:notify("workspace/didChangeConfiguration", { settings = client.settings })
   await(conflicts, "WARN 16%-way bank conflict")
   await(conflict_hints, "16%-way")
-  await(lenses, "16%-way")
+  await(lenses, "sm_90")
 end)
 
 test("gra pads the tile, and the figures follow", function()
@@ -96,6 +93,28 @@ test("gra pads the tile, and the figures follow", function()
   await(conflicts, "^$")
   await(conflict_hints, "conflict%-free")
   await(function()
-    return lenses():find("%-way") and "" or lenses()
-  end, "accesses")
+    return lenses():find("bank conflict") and "" or lenses()
+  end, "sm_90")
+end)
+
+test(":WarpsightReport refreshes the open report", function()
+  vim.cmd.WarpsightReport()
+  await(support.view("report"), "^transpose: clean")
+  equal(#vim.fn.win_findbuf(vim.fn.bufnr("^warpsight://report/")), 1)
+end)
+
+test(":WarpsightOptimized and :WarpsightExplain show what the optimizer does", function()
+  vim.cmd.WarpsightOptimized()
+  await(support.view("optimized"), "kernel transpose workgroup%(32, 8")
+  equal(vim.fn.getbufvar("warpsight://optimized/", "&filetype"), "kir")
+  vim.cmd.WarpsightExplain()
+  await(support.view("passes"), "constant.folding")
+end)
+
+test("a kernel that cannot be optimized gets the reason", function()
+  vim.api.nvim_buf_set_lines(0, 0, -1, true, { "kernel {" })
+  vim.cmd.WarpsightOptimized()
+  await(function()
+    return support.notices[1] or ""
+  end, "^Warpsight: line 1: expected")
 end)

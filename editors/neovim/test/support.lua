@@ -36,6 +36,27 @@ function M.text(buffer)
   return table.concat(vim.api.nvim_buf_get_lines(buffer or 0, 0, -1, true), "\n")
 end
 
+--- Reads the scratch buffer of this kind, for `await`.
+function M.view(name)
+  return function()
+    local buffer = vim.fn.bufnr("^warpsight://" .. name .. "/")
+    return vim.fn.bufwinid(buffer) == -1 and "" or M.text(buffer)
+  end
+end
+
+--- Reads the buffer's bank conflicts, for `await`.
+function M.conflicts()
+  return vim
+    .iter(vim.diagnostic.get(0))
+    :filter(function(it)
+      return it.code == "bank-conflict"
+    end)
+    :map(function(it)
+      return ("%d %s %s"):format(it.lnum + 1, vim.diagnostic.severity[it.severity], it.message)
+    end)
+    :join("\n")
+end
+
 --- Puts the cursor where `text` first occurs.
 function M.go_to(text)
   vim.fn.cursor(1, 1)
