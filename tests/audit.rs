@@ -194,6 +194,34 @@ kernel k workgroup(32) {
 }
 
 #[test]
+fn unrolled_copies_waste_once_and_their_excess_adds_up() {
+    let text = "kernel k workgroup(32) {\n  global g: f32[]\n  for %i in 0..2 {\n    store g[lane_id * 64 + %i * 32], 0.0\n  }\n}";
+    for flags in [&[][..], &["--optimized"]] {
+        let kernel = &audit(flags, text)["kernels"][0];
+        assert_eq!(kernel["waste"], 0.875);
+        assert_eq!(fields(&kernel["recommendations"], &["excess_per_group"]), json!([[56.0]]));
+    }
+}
+
+#[test]
+fn a_vector_load_is_advised_before_a_tile() {
+    let text = "kernel k workgroup(64) {\n  global p: f32[] read\n  %x = load p[global_id.x * 2]\n  %y = load p[global_id.x * 2 + 1]\n}";
+    let advice =
+        &audit(&["--category", "coalescing"], text)["kernels"][0]["recommendations"][0]["advice"];
+    assert_eq!(advice, "Fuse 2 loads of `p` into one `load.v2`");
+}
+
+#[test]
+fn what_one_thread_reads_is_not_worth_a_tile() {
+    let text = include_str!("kernels/fixable/row-sums.kir").replacen(
+        "  var",
+        "  if local_id.x > 0 {\n    return\n  }\n  var",
+        1,
+    );
+    assert_eq!(audit(&[], &text)["kernels"][0]["promotion_candidates"], 0);
+}
+
+#[test]
 fn the_lens_opens_the_report_of_its_kernel() {
     let mut client = Client::start();
     client.open(URI, &format!("{MIXED}{CONFLICT}"));

@@ -140,6 +140,22 @@ fn a_bad_setting_names_its_key_and_the_valid_values() {
     }
 }
 
+#[test]
+fn a_parameter_that_does_not_fit_its_kernel_is_reported_there_by_its_key() {
+    let run = check("kernels.k.params = { m = 1, n = -4 }", PITCHED, &[]);
+    let found = &run.json()["files"][0]["diagnostics"];
+    assert_eq!(
+        found[0]["message"],
+        "`kernels.k.params.m` in `warpsight.toml` names no parameter of this kernel, which has `n`"
+    );
+    assert!(
+        found[1]["message"]
+            .as_str()
+            .unwrap()
+            .contains("`-4` by `kernels.k.params.n` in `warpsight.toml`")
+    );
+}
+
 fn uri(folder: &TempDir, name: &str) -> String {
     Url::from_file_path(folder.path().join(name)).unwrap().into()
 }

@@ -57,6 +57,23 @@ impl Settings {
         self.severities.iter().rfind(|it| it.0 == code).map_or(default, |it| it.1)
     }
 
+    /// What is said of each default that names no parameter of its kernel.
+    pub(crate) fn stray_parameters(&self, descriptor: &KernelDescriptor) -> Vec<String> {
+        let own = || descriptor.parameters.iter().map(|parameter| &parameter.name);
+        let given =
+            self.defaults.launches.get(&descriptor.name).into_iter().flat_map(|it| &it.parameters);
+        let stray = given.filter(|(name, _)| own().all(|it| it != name)).map(|(name, _)| {
+            let names = Some(own().map(|it| code(it)).collect::<Vec<_>>().join(", "))
+                .filter(|it| !it.is_empty());
+            let key = parameter_key(descriptor, name);
+            format!(
+                "{key} names no parameter of this kernel, which has {}",
+                names.unwrap_or("none".into())
+            )
+        });
+        stray.collect()
+    }
+
     /// The descriptor as it is launched, and why any parameter could not take its value.
     pub(crate) fn launch<'a>(
         &self,
@@ -82,10 +99,14 @@ impl Settings {
             match parse_value(parameter, text) {
                 Ok(bits) => launched.to_mut().parameters[id].value = Some(bits),
                 Err(wanted) => {
+                    let is_flag = self.parameters.iter().any(|(name, _)| *name == parameter.name);
+                    let place = (!is_flag)
+                        .then(|| format!(" by {}", parameter_key(descriptor, &parameter.name)));
+                    let place = place.unwrap_or_default();
                     refusals.push((
                         id,
                         format!(
-                            "{} was given the value {}, but takes {wanted}",
+                            "{} was given the value {}{place}, but takes {wanted}",
                             code(&parameter.name),
                             code(text)
                         ),
@@ -95,6 +116,10 @@ impl Settings {
         }
         (launched, refusals)
     }
+}
+
+fn parameter_key(descriptor: &KernelDescriptor, name: &str) -> String {
+    format!("{} in `warpsight.toml`", code(&format!("kernels.{}.params.{name}", descriptor.name)))
 }
 
 /// `32,8` as `[32, 8, 1]`. The error says what was expected.

@@ -100,7 +100,11 @@ fn data_and_assumptions_are_named() {
         "global b: f32[]\n$%v = load b[lane_id]",
         &["%v: f32", "may differ between lanes", data],
     );
-    check("workgroup(32)", "global b: f32[]\n$%v = load b[0]", &["%v: f32", UNIFORM, data]);
+    check(
+        "workgroup(32)",
+        "global b: f32[]\n$%v = load b[local_id.x / 32]",
+        &["%v: f32", "uniform within each warp", data],
+    );
     let facts = describe(&in_kernel("workgroup(32)", "param n: u32\n$%v = lane_id * n")).facts;
     assert!(facts[1].ends_with("`0, 1024, 2048, ... 31744`"), "{facts:?}");
     assert!(facts[2].starts_with("assumes that `n` is 1024"), "{facts:?}");

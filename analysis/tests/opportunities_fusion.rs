@@ -199,3 +199,27 @@ fn what_is_fused_in_random_kernels_is_aligned() {
     }
     assert!(checked >= 10, "only {checked} fixes were checked");
 }
+
+#[test]
+fn a_name_that_is_hidden_on_the_way_keeps_its_meaning() {
+    for (constant, body) in [
+        ("2.0", "store p[%g * 2], Z; var Z = 5.0; store p[%g * 2 + 1], Z"),
+        (
+            "2",
+            "if %g < 99 {; %b = load p[%g * 2 + 1]; const Z = 0; %a = load p[%g * 2 + Z]; store out[%g], %a - %b; }",
+        ),
+    ] {
+        let text = format!("const Z = {constant}\n{}", kernel(PLAIN, body));
+        let [(_, fixed)] = &offered(&text, FixKind::Fusion)[..] else { panic!("{text}") };
+        assert_same_behaviour(&text, fixed, 1023, &[]);
+    }
+}
+
+#[test]
+fn a_comment_above_a_line_that_goes_moves_with_it() {
+    check(
+        PLAIN,
+        "%x = load p[%g * 2]; // warpsight: allow(uncoalesced); %y = load p[%g * 2 + 1]; store out[%g], %x - %y",
+        "// warpsight: allow(uncoalesced); %x, %y = load.v2 p[%g * 2]; store out[%g], %x - %y",
+    );
+}

@@ -58,7 +58,8 @@ pub(crate) fn observe(
     let uniformity = match &sample {
         Some(sample) if !sample.is_level() => "not uniform: it differs between lanes",
         _ if may_vary => "may differ between lanes",
-        _ if has(Traits::THREADED) => "uniform within each warp",
+        // Data is followed warp by warp, and each warp may load its own.
+        _ if has(Traits::THREADED | Traits::DATA) => "uniform within each warp",
         _ => "uniform: the same in every lane",
     };
     let mut lines = vec![uniformity.to_owned()];

@@ -1,16 +1,44 @@
 //! One finding for all the copies that unrolling or inlining made of an access.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
+use warpsight_syntax::Span;
 use warpsight_syntax::descriptor::{BindingId, OpId};
 
 use super::{AuditedKernel, Diagnostic};
 use crate::Settings;
-use crate::audit::{AccessReport, Anchor, Figures, Finding};
+use crate::audit::{AccessReport, Anchor, Code, Figures, Finding};
 
 /// Findings of one cause.
 pub(super) struct Copies<'a> {
     /// The worst first. A finding about cost comes with its figures.
     pub findings: Vec<(&'a Finding, Option<&'a Figures>)>,
+}
+
+/// It is equal for the copies of one access.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Cause {
+    /// The line of the source, or else the text in the document.
+    place: Result<(Arc<str>, u32), Span>,
+    code: &'static str,
+    kind: Option<&'static str>,
+    binding: Option<BindingId>,
+}
+
+impl Cause {
+    pub(crate) fn new(
+        kernel: &AuditedKernel,
+        code: Code,
+        anchor: Anchor,
+        binding: Option<BindingId>,
+        access: Option<&AccessReport>,
+    ) -> Self {
+        let source = kernel.compiled().and_then(|it| it.provenance(anchor));
+        let place =
+            source.map(|it| (it.location.path, it.location.line)).ok_or(kernel.span(anchor));
+        Self { place, code: code.into(), kind: access.map(|it| it.kind.into()), binding }
+    }
 }
 
 /// In the order of their first findings.
@@ -27,12 +55,9 @@ pub(super) fn gather<'a>(
             _ => None,
         };
         let figures = access.and_then(|it| it.figures.as_ref());
-        let source = kernel.compiled().and_then(|it| it.provenance(finding.anchor));
-        let place = source
-            .map(|it| (it.location.path, it.location.line))
-            .ok_or(kernel.span(finding.anchor));
-        let names = (<&str>::from(finding.code), access.map(|it| <&str>::from(it.kind)));
-        let position = *positions.entry((place, names, finding.binding)).or_insert(causes.len());
+        let cause =
+            Cause::new(kernel, finding.code, finding.anchor, finding.binding, access.copied());
+        let position = *positions.entry(cause).or_insert(causes.len());
         causes.resize_with(causes.len().max(position + 1), || Copies { findings: Vec::new() });
         causes[position]
             .findings

@@ -24,6 +24,7 @@ use crate::compiled::Assembly;
 use crate::wording::code;
 use crate::{Settings, Target};
 use audits::{Entry, key};
+pub(crate) use copies::Cause;
 pub use description::Description;
 pub use diagnostic::Diagnostic;
 pub use hover::Hover;
@@ -156,6 +157,15 @@ impl Document {
         self.audit_while(|| true);
         for (origin, kernel) in self.source.kernels() {
             let Entry { audit, refused_parameters, .. } = &self.audits[&key(kernel)];
+            for message in self.settings.stray_parameters(&kernel.descriptor) {
+                let span = kernel.source_map.name.shifted(origin);
+                diagnostics.push(Diagnostic::new(
+                    ProblemCode::UnknownName.into(),
+                    Severity::Warning,
+                    span,
+                    message,
+                ));
+            }
             if audit.findings.is_empty() && refused_parameters.is_empty() && self.module().is_none()
             {
                 continue;

@@ -6,6 +6,7 @@ use super::actions::remedy;
 use super::{AuditedKernel, Diagnostic, Document, copies, key};
 use crate::audit::{Anchor, Code, Figures, Finding, Unit};
 use crate::cost::{Model, Rule};
+use crate::fix::FixKind;
 use crate::review::{Recommendation, Review, Score};
 use crate::wording::code;
 
@@ -81,8 +82,15 @@ impl Document {
             return advice.clone();
         }
         let is_own = self.audits.contains_key(&key(&kernel.kernel));
-        let offer = remedy(finding).filter(|_| is_own).map(|it| self.offer(kernel, it));
-        if let Some(Ok(fixes)) = offer {
+        // A vector access costs nothing, where a tile costs memory and a barrier.
+        let fusions = kernel.audit.findings.iter().filter(|it| {
+            finding.code == Code::Uncoalesced
+                && it.binding == finding.binding
+                && it.anchor == finding.anchor
+        });
+        let fusions = fusions.filter_map(remedy).filter(|(kind, _)| *kind == FixKind::Fusion);
+        let mut wanted = fusions.chain(remedy(finding)).filter(|_| is_own);
+        if let Some(fixes) = wanted.find_map(|it| self.offer(kernel, it).ok()) {
             return fixes[0].title.clone();
         }
         let buffer = finding.binding.map(|it| code(&kernel.kernel.descriptor.bindings[it].name));

@@ -153,17 +153,23 @@ impl<'a> Draft<'a> {
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 
-    /// Puts `lines` above a statement and the comments that head it, unless it shares its line.
-    pub(super) fn insert_above(&self, statement: Span, lines: &[String]) -> Option<TextEdit> {
-        let indentation = self.indentation(statement.start);
-        let mut start = self.line_start(statement.start);
-        (start + indentation.len() == statement.start).then_some(())?;
+    /// Where the lines of comment just above the line at `start` begin.
+    pub(super) fn heading_start(&self, mut start: usize) -> usize {
         while let Some(above) =
             start.checked_sub(self.newline().len()).map(|end| self.line_start(end))
             && self.text[above..start].trim_start().starts_with("//")
         {
             start = above;
         }
+        start
+    }
+
+    /// Puts `lines` above a statement and the comments that head it, unless it shares its line.
+    pub(super) fn insert_above(&self, statement: Span, lines: &[String]) -> Option<TextEdit> {
+        let indentation = self.indentation(statement.start);
+        let line = self.line_start(statement.start);
+        (line + indentation.len() == statement.start).then_some(())?;
+        let start = self.heading_start(line);
         let text = lines.iter().flat_map(|line| [indentation, line, self.newline()]);
         Some(TextEdit { span: Span::new(start, start), text: text.collect() })
     }

@@ -1,5 +1,7 @@
 //! Fusion: one vector access in place of 2 or 4 accesses to consecutive elements.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{BinaryOp, OpId, OpKind, Scalar, ValueId};
 use warpsight_syntax::kir::grouped;
@@ -151,11 +153,15 @@ impl<'b> Writer<'_, 'b> {
         [own.map(|span| draft.source(span).to_owned()), counted_back()]
     }
 
-    /// Whether the text of these operands of `op` reads a variable that is set between it and the seat.
+    /// Whether the text of these operands of `op` would mean something else at the seat: it reads
+    /// a variable that is set on the way, or a name that is declared there.
     fn changes_on_the_way(&self, op: OpId, operands: &[ValueId]) -> bool {
         let (descriptor, statement) = (self.draft.descriptor(), self.statement(op));
         let (own, seat) = (self.span(op).start, self.span(self.run.seat).start);
         let between = own.min(seat)..own.max(seat);
+        if self.is_captured(statement, &between) {
+            return true;
+        }
         let mut pending = operands.to_vec();
         while let Some(value) = pending.pop() {
             let source = descriptor.values[value].op;
@@ -176,8 +182,30 @@ impl<'b> Writer<'_, 'b> {
         false
     }
 
-    /// Takes out a statement, and its line if nothing else is on it. A comment at the end of that
-    /// line joins `comments`, with its offset.
+    /// Whether a declaration `between` has a word in common with `moved`, and so may hide a
+    /// constant of the file that it names.
+    fn is_captured(&self, moved: Span, between: &Range<usize>) -> bool {
+        const DECLARING: [&str; 8] =
+            ["const", "var", "param", "global", "constant", "shared", "uniform", "scratch"];
+        let words = |span| {
+            self.draft
+                .source(span)
+                .split(|it: char| !it.is_alphanumeric() && it != '_')
+                .filter(|it| !it.is_empty())
+        };
+        let statements = self.draft.kernel.source_map.statements.iter();
+        statements.filter(|it| between.contains(&it.start)).any(|&statement| {
+            let mut own = words(statement);
+            let is_quoted = self.draft.source(statement).contains('`');
+            own.next().is_some_and(|keyword| DECLARING.contains(&keyword))
+                && (is_quoted
+                    || own.next().is_some_and(|name| words(moved).any(|word| word == name)))
+        })
+    }
+
+    /// Takes out a statement, and its line if nothing else is on it. The comments just above that
+    /// line and at its end join `comments`, with their offsets: left behind, one that allows a
+    /// finding would apply to the next line.
     fn remove(&self, statement: Span, comments: &mut Vec<(usize, String)>) -> TextEdit {
         let draft = self.draft;
         let (start, end) = (draft.line_start(statement.start), draft.line_end(statement.end));
@@ -188,6 +216,13 @@ impl<'b> Writer<'_, 'b> {
             return TextEdit { span: statement, text: String::new() };
         }
         comments.extend((!after.is_empty()).then(|| (start, after.to_owned())));
+        let heading = draft.heading_start(start);
+        let above = draft.text[heading..start]
+            .split(['\n', '\r'])
+            .map(str::trim)
+            .filter(|it| !it.is_empty());
+        comments.extend(above.enumerate().map(|(line, text)| (heading + line, text.to_owned())));
+        let start = heading;
         let terminator = if draft.text[end..].starts_with("\r\n") { 2 } else { 1 };
         TextEdit {
             span: Span::new(start, (end + terminator).min(draft.text.len())),

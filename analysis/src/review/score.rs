@@ -1,10 +1,14 @@
 //! The counts of one kernel, or the sums over many.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
 
 use super::histogram::histogram;
 use crate::AuditedKernel;
-use crate::audit::{AccessReport, Certainty, Code, Unit};
+use crate::audit::{AccessReport, Anchor, Certainty, Code, Unit};
+use crate::document::Cause;
 
 const WASTE_OF_A_PROMOTION: f64 = 5.0;
 const WASTE_OF_A_CRITICAL_CONFLICT: f64 = 8.0;
@@ -52,7 +56,14 @@ impl Score {
             ops: histogram(&kernel.kernel.descriptor),
             ..Self::default()
         };
-        for access in kernel.audit.accesses.iter().filter(|it| it.merged_into.is_none()) {
+        // The worst copy of an access comes first, and only it adds to the waste.
+        let mut accesses: Vec<_> =
+            kernel.audit.accesses.iter().filter(|it| it.merged_into.is_none()).collect();
+        accesses.sort_by_key(|it| {
+            Reverse(it.figures.as_ref().map(|it| (it.worst.ways(), it.worst.actual)))
+        });
+        let mut causes = FxHashSet::default();
+        for access in accesses {
             score.unknown_accesses += usize::from(access.certainty == Certainty::Unknown);
             let Some(figures) = &access.figures else { continue };
             score.global_accesses += usize::from(figures.unit == Unit::Sector);
@@ -70,8 +81,16 @@ impl Score {
                 (_, Some("severe")) => (&mut score.severe_conflicts, WASTE_OF_ANOTHER_CONFLICT),
                 _ => (&mut score.mild_conflicts, WASTE_OF_ANOTHER_CONFLICT),
             };
-            *count += 1;
-            score.waste += waste;
+            if causes.insert(Cause::new(
+                kernel,
+                code,
+                Anchor::Op(access.op),
+                Some(access.binding),
+                Some(access),
+            )) {
+                *count += 1;
+                score.waste += waste;
+            }
             match (figures.totals.map(|totals| totals.actual - totals.ideal), figures.unit) {
                 (Some(excess), Unit::Sector) => score.excess_sectors += excess,
                 (Some(excess), _) => score.excess_wavefronts += excess,

@@ -29,6 +29,8 @@ use tile::{Load, Tile};
 /// Staging costs a barrier, which less than this does not repay.
 const LEAST_SECTORS_SAVED: f64 = 8.0;
 const LEAST_ELEMENTS: u64 = 16;
+/// A thread that reads alone finds its next element in the cache, and the kernel has a larger fault.
+const LEAST_LANES: f64 = 4.0;
 
 /// How many loads are tried as a tile's anchor, and how many pitches for each.
 const ANCHORS: usize = 3;
@@ -201,6 +203,9 @@ fn plan_with(
         };
         let width = i64::from(access.elements(binding.element).unwrap_or(1));
         match (indices.of(access), figures.estimate) {
+            (_, Some(totals)) if totals.lanes < LEAST_LANES * totals.requests => {
+                reason = "too few of a warp's lanes read it"
+            }
             (Some(index), Some(totals)) => {
                 let reads = totals.lanes * width as f64;
                 loads.push(Load { op: report.op, index, width, sectors: totals.actual, reads });

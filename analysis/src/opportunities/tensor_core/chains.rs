@@ -48,7 +48,10 @@ pub(super) fn chains(context: &Context<'_>) -> Vec<Chain> {
     let mut continued = FxHashSet::default();
     for op in descriptor.walk(KernelDescriptor::ENTRY) {
         let (kind, results) = (&descriptor.ops[op].kind, &descriptor.ops[op].results);
-        let of = |value| sums.get(&flow.source(value)).copied();
+        // A partial sum that is also used elsewhere has to be computed as it is written.
+        let of = |value| {
+            sums.get(&flow.source(value)).copied().filter(|_| flow.uses(flow.source(value)) == 1)
+        };
         let (own, addends) = match *kind {
             OpKind::WriteVariable(variable, value) => {
                 if let Some(chain) = of(value).map(|it| &mut chains[it]) {
@@ -80,7 +83,63 @@ pub(super) fn chains(context: &Context<'_>) -> Vec<Chain> {
     // What a loop carries is whole, even if something is added to it afterwards.
     let whole =
         chains.into_iter().enumerate().filter(|(at, it)| it.is_carried || !continued.contains(at));
-    whole.map(|(_, chain)| chain).filter(|it| it.is_carried || it.length > 1).collect()
+    let mut whole: Vec<Chain> = whole.map(|(_, chain)| chain).collect();
+    whole.retain(|it| it.is_carried || it.length > 1);
+    if !whole.is_empty() {
+        let surroundings = Surroundings::new(context);
+        whole.retain(|chain| surroundings.leave_alone(context, chain));
+    }
+    whole
+}
+
+/// What could come between a chain's steps.
+#[derive(Default)]
+struct Surroundings {
+    /// The positions of the ops that branch or loop, in order.
+    branches: Vec<usize>,
+    /// The body of the innermost loop around each block.
+    loops: FxHashMap<BlockId, BlockId>,
+    /// How often a variable is set, or what it brought into an iteration is used, in a loop's body, apart from the loops within.
+    touches: FxHashMap<(BlockId, VariableId), u32>,
+}
+
+impl Surroundings {
+    fn new(context: &Context<'_>) -> Self {
+        let (Context { descriptor, flow, .. }, mut found) = (context, Self::default());
+        for id in descriptor.walk(KernelDescriptor::ENTRY) {
+            let (op, body) = (&descriptor.ops[id], found.loops.get(&flow.block(id)).copied());
+            let touched = match op.kind {
+                OpKind::WriteVariable(variable, _) if !flow.is_overwritten(id) => {
+                    Some((variable, 1))
+                }
+                OpKind::ReadVariable(variable) => Some((variable, flow.uses(op.results[0]))),
+                _ => None,
+            };
+            if let Some((body, (variable, times))) = body.zip(touched) {
+                *found.touches.entry((body, variable)).or_default() += times;
+            }
+            let is_loop = matches!(op.kind, OpKind::For { .. } | OpKind::Loop(_));
+            for block in op.kind.blocks() {
+                found.branches.push(flow.position(id));
+                found
+                    .loops
+                    .extend(if is_loop { Some(block) } else { body }.map(|body| (block, body)));
+            }
+        }
+        found
+    }
+
+    /// Every product that is loaded is added, and nothing else in the loop touches the sum.
+    fn leave_alone(&self, context: &Context<'_>, chain: &Chain) -> bool {
+        const OWN_READ_AND_WRITE: u32 = 2;
+        let before = |op| self.branches.partition_point(|&it| it < context.flow.position(op));
+        let touches = || {
+            let key = self.loops.get(&chain.operands.block).copied().zip(chain.addend)?;
+            self.touches.get(&key).copied()
+        };
+        chain.first.iter().all(|factor| before(factor.load) == before(chain.end))
+            && (!chain.is_carried || touches() == Some(OWN_READ_AND_WRITE))
+    }
 }
 
 fn is_accumulator(descriptor: &KernelDescriptor, value: ValueId) -> bool {

@@ -13,10 +13,13 @@ use crate::render::{Report, count, printable, table};
 const MOST_ROWS: usize = 20;
 
 impl Ranking<'_> {
-    pub(crate) fn concise(&self) -> String {
-        let lines = self.kernels.iter().map(|(file, review)| match self.files {
-            1 => headline(review),
-            _ => format!("{} in {}", headline(review), file.path),
+    pub(crate) fn concise(&self, with_opportunities: bool) -> String {
+        let lines = self.kernels.iter().map(|(file, review)| {
+            let opportunities =
+                with_opportunities.then(|| format!("; {}", listed(&review.score.opportunities)));
+            let opportunities = opportunities.filter(|_| !review.opportunities.is_empty());
+            let path = (self.files > 1).then(|| format!(" in {}", file.path));
+            [Some(headline(review)), opportunities, path].into_iter().flatten().collect()
         });
         finish(lines.chain((self.kernels.len() != 1).then(|| self.total())).collect())
     }
@@ -143,16 +146,14 @@ fn recommendation(file: &Report, alike: &[&Recommendation]) -> Vec<String> {
     lines
 }
 
+/// "3 load, 2 store"
+fn listed(counts: &BTreeMap<&str, usize>) -> String {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
+    counts.iter().map(|(name, number)| format!("{number} {name}")).collect::<Vec<_>>().join(", ")
+}
+
 fn counts(score: &Score) -> Vec<String> {
-    let listed = |counts: &BTreeMap<&str, usize>| {
-        let mut counts: Vec<_> = counts.iter().collect();
-        counts.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
-        counts
-            .iter()
-            .map(|(name, number)| format!("{number} {name}"))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
     let among = |accesses: usize, kinds: &[(usize, &str)], excess: f64, unit: &str| {
         let kinds =
             kinds.iter().filter(|it| it.0 > 0).map(|(number, kind)| format!(", {number} {kind}"));
