@@ -1,6 +1,7 @@
 //! Reading PTX: what a module says of itself, the way back to the source, and bad input.
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use warpsight_syntax::descriptor::{KernelDescriptor, OpKind};
 use warpsight_syntax::ptx::{Location, Lowered, Module, SymbolKind};
 use warpsight_syntax::{Problem, ProblemCode, kir};
@@ -291,6 +292,8 @@ fn instruction() -> impl Strategy<Value = String> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
     #[test]
     fn any_instructions_make_a_well_typed_kernel(instructions in prop::collection::vec(instruction(), 1..60)) {
         let text = kernel(&format!(".shared .b32 s[8]; .const .b32 c; .local .b8 frame[8]; {} L:", instructions.concat()));

@@ -24,15 +24,18 @@ fn kernels(path: &Path) -> Vec<(Entry, Lowered, String)> {
     let kernel = |entry: &Entry| {
         let location = entry.location.unwrap();
         let file = module.files().iter().find(|file| file.index == location.file).unwrap();
-        let source = fs::read_to_string(path.with_file_name(&file.path)).unwrap();
+        // A library may bring kernels of its own.
+        let source = fs::read_to_string(path.with_file_name(&file.path)).ok()?;
         let shape = entry.required_threads.map(|it| it.0).unwrap_or_else(|| {
             let above = source.lines().nth(location.line as usize - 2).unwrap();
             let mut extents = above.split_once("block=").unwrap().1.split(',');
             [(); 3].map(|()| extents.next().map_or(1, |extent| extent.parse().unwrap()))
         });
-        (entry.clone(), module.lower(entry, shape).unwrap(), source)
+        Some((entry.clone(), module.lower(entry, shape).unwrap(), source))
     };
-    module.entries().iter().map(kernel).collect()
+    let kernels: Vec<_> = module.entries().iter().filter_map(kernel).collect();
+    assert!(!kernels.is_empty(), "{}", path.display());
+    kernels
 }
 
 /// What is reported on one line of a source.

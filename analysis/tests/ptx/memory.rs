@@ -113,6 +113,7 @@ fn no_memory_instruction_is_passed_over() {
         "invented.next.year %r2, [%in];",
         "ld.shared.u32 %r2, [%r1];",
         "ld.global.u32 %r2, [other];",
+        "st.shared.u32 [k_param_0], 0;",
     ] {
         assert_eq!(accesses(instruction), [instruction.split(' ').next().unwrap()]);
     }

@@ -95,13 +95,13 @@ impl<'a> Layout<'a> {
         let (name, space, bytes, declaration) = match graph[root].kind {
             Kind::Leaf(Leaf::Address(object)) => {
                 let variable = &tree.variables[graph.objects[object].variable];
-                let space = match (graph.objects[object].is_kernel_parameter, variable.space) {
-                    (true, _) => StateSpace::Const,
+                let space = match variable.space {
+                    _ if graph.objects[object].is_kernel_parameter => StateSpace::Const,
                     // A function may take the address of its parameter, which is then local.
-                    (_, StateSpace::Param) => StateSpace::Local,
-                    (_, space) if stated.is_none_or(|stated| stated == space) => space,
-                    _ => return None,
+                    StateSpace::Param => StateSpace::Local,
+                    space => space,
                 };
+                stated.is_none_or(|it| it == space || it == variable.space).then_some(())?;
                 (graph.object_name(tree, object, 0), space, variable.bytes, variable.declaration)
             }
             Kind::Leaf(Leaf::Parameter(object, offset)) => {
