@@ -59,20 +59,18 @@ function columnOf(uri: vscode.Uri): vscode.ViewColumn | undefined {
 function linksToPlaces(view: vscode.TextDocument): vscode.DocumentLink[] {
   const source = sourceOf(view.uri);
   const name = path.posix.basename(source.path).replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
-  const file = String.raw`(?<= )(?:${name}|(?<other>[^\s:]+\.\w+)):|(?<=^ +)(?=\d+:\d)`;
+  const file = String.raw`(?<= )(?:${name}|(?<other>(?:[A-Za-z]:)?[^\s:]+\.\w+)):|(?<=^ +)(?=\d+:\d)`;
   const places = new RegExp(String.raw`(?:${file})(?<line>\d+)(?::(?<column>\d+))?`, "gm");
   return [...view.getText().matchAll(places)].map(({ 0: text, groups = {}, index }) => {
     const range = new vscode.Range(view.positionAt(index), view.positionAt(index + text.length));
-    // A plain link would open the source on top of the view. The report of PTX also names the
-    // files that it was compiled from, without their folders, so those are searched for.
-    const target = groups.other
-      ? commandLink("workbench.action.quickOpen", text)
-      : commandLink(
-          REVEAL_COMMAND,
-          source.toString(),
-          Number(groups.line),
-          Number(groups.column ?? 1),
-        );
+    const { other, line, column = 1 } = groups;
+    const uri = other ? vscode.Uri.file(other) : source;
+    // The report of PTX also names its sources, in a table without their folders. Those are
+    // searched for. For the rest, a plain link would open the file on top of the view.
+    const target =
+      other && !path.isAbsolute(other)
+        ? commandLink("workbench.action.quickOpen", text)
+        : commandLink(REVEAL_COMMAND, uri.toString(), Number(line), Number(column));
     return Object.assign(new vscode.DocumentLink(range, target), { tooltip: "Go to this place" });
   });
 }
@@ -86,5 +84,6 @@ async function reveal(source: string, line: number, column: number): Promise<voi
   const uri = vscode.Uri.parse(source);
   const place = new vscode.Position(Math.max(line - 1, 0), Math.max(column - 1, 0));
   const selection = new vscode.Range(place, place);
-  await vscode.window.showTextDocument(uri, { viewColumn: columnOf(uri), selection });
+  const viewColumn = columnOf(uri) ?? vscode.ViewColumn.One;
+  await vscode.window.showTextDocument(uri, { viewColumn, selection });
 }

@@ -80,8 +80,8 @@ scenario(
 
     await code.goTo("columns.ptx", ".entry");
     const report = await code.openReport(/1\sbank\sconflict/);
-    await code.followLink(report, "columns.cu:6:3", code.focusedRow("columns.cu"));
-    await code.page.keyboard.press("Enter");
+    await code.followLink(report, /^\//, code.page.getByText("Ln 6, Col 3"));
     await sees(code.line("__syncthreads"));
+    await code.followLink(report, "columns.cu:4", code.focusedRow("columns.cu"));
   },
 );

@@ -155,7 +155,7 @@ export class Workbench {
   }
 
   /** Clicks until `result` shows: links are redrawn too. */
-  async followLink(view: Locator, text: string, result: Locator): Promise<void> {
+  async followLink(view: Locator, text: string | RegExp, result: Locator): Promise<void> {
     const link = view.locator(".detected-link, .detected-link-active", { hasText: text }).first();
     await eventually(async () => {
       await link.click({ ...BEFORE_REOPENING, modifiers: ["Control"] });
