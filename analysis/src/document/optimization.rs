@@ -37,8 +37,11 @@ impl Document {
     pub fn optimize(&mut self, kernel: &AuditedKernel) -> Optimization {
         let Kernel { descriptor, source_map, has_errors } = &*kernel.kernel;
         let program = Program::new(self.settings.launch(descriptor).0.into_owned(), self.target);
-        let terms =
-            Terms { has_errors: *has_errors, shared_budget: self.settings.budget(self.target) };
+        let terms = Terms {
+            has_errors: *has_errors,
+            buffers_may_overlap: kernel.compiled().is_some(),
+            shared_budget: self.settings.budget(self.target),
+        };
         let optimizer::Run { program, steps, before, after, is_fixpoint } =
             optimizer::optimize(program, terms);
         let compiled = kernel.compiled().map(|it| Arc::new(it.rewritten(program.origins.clone())));

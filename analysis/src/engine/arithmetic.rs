@@ -247,7 +247,12 @@ fn cast(from: Scalar, to: Scalar, bits: u64) -> u64 {
     match to {
         Scalar::Bool => (number != 0).into(),
         Scalar::F32 => to.encode_float((number as f32).into()),
-        _ if to.is_float() => to.encode_float(number as f64),
+        Scalar::F64 => to.encode_float(number as f64),
+        _ if to.is_float() => {
+            // One bit stands for those that an `f64` would round off, so that a tie stays apart.
+            let lost = if number.unsigned_abs() >> 53 == 0 { 0 } else { number & 0xfff };
+            to.encode_float(((number - lost) | i128::from(lost != 0) << 12) as f64)
+        }
         _ => to.encode_integer(number),
     }
 }

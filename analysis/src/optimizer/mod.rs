@@ -27,6 +27,8 @@ const MAX_ITERATIONS: u32 = 64;
 pub(crate) struct Terms {
     /// The descriptor lacks what the source's broken lines do.
     pub has_errors: bool,
+    /// As in PTX: two buffers may be one, and an access may be `volatile` or ordered unseen.
+    pub buffers_may_overlap: bool,
     /// For all of the kernel's shared memory, after promotion.
     pub shared_budget: u64,
 }
@@ -74,6 +76,10 @@ fn run(passes: &[Pass], program: Program, terms: Terms) -> Run {
 fn attempt(pass: &Pass, current: &Inspected, terms: Terms, step: &mut Step) -> Option<Inspected> {
     if terms.has_errors {
         step.decide(Decision::Refused(Refusal::InvalidInput), "kernel-has-errors", None);
+        return None;
+    }
+    if terms.buffers_may_overlap && passes::TRUSTING_BUFFERS.contains(&pass.name) {
+        step.decide(Decision::Refused(Refusal::Unproven), "buffers-may-overlap", None);
         return None;
     }
     let context = Context { audit: &current.audit, shared_budget: terms.shared_budget };

@@ -22,7 +22,11 @@ fn program(body: &str) -> Program {
 fn run_alone(body: &str, rewrite: Rewrite, adds: &'static [Effect]) -> Run {
     let [model, ..] = STANDARD;
     let pass = Pass { applies: |_, _| true, run: rewrite, adds, ..model };
-    run(&[pass], program(body), Terms { has_errors: false, shared_budget: 0 })
+    run(
+        &[pass],
+        program(body),
+        Terms { has_errors: false, buffers_may_overlap: false, shared_budget: 0 },
+    )
 }
 
 /// Checks that the gate objects, and that the kernel is as it was.

@@ -116,12 +116,23 @@ impl Scalar {
     /// The bits of `number` in a floating-point type, rounded to nearest.
     pub fn encode_float(self, number: f64) -> u64 {
         match self {
-            Self::F16 => f16::from_f64(number).to_bits().into(),
-            Self::Bf16 => bf16::from_f64(number).to_bits().into(),
+            Self::F16 => f16::from_f32(rounded_to_odd(number)).to_bits().into(),
+            Self::Bf16 => bf16::from_f32(rounded_to_odd(number)).to_bits().into(),
             Self::F32 => (number as f32).to_bits().into(),
             _ => number.to_bits(),
         }
     }
+}
+
+/// An `f32` that rounds to a narrower type as `number` itself does. `half` takes an `f64` that is
+/// just past a tie for the tie.
+fn rounded_to_odd(number: f64) -> f32 {
+    let nearest = number as f32;
+    if f64::from(nearest) == number || !nearest.is_finite() {
+        return nearest;
+    }
+    let towards_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > number.abs());
+    f32::from_bits(towards_zero | 1)
 }
 
 impl Type {

@@ -46,8 +46,8 @@ pub(super) fn counter(
     let origin = start.group_part();
     let ((least, latest_start), (earliest_end, limit)) =
         (start.plus(-1, &origin).range()?, end.plus(-1, &origin).range()?);
-    // An end that could be negative would wrap, and let the loop run on.
-    (least < limit && earliest_end >= least.min(0)).then_some(())?;
+    // An end that could be negative would wrap, and let a loop that starts above it run on.
+    (least < limit && earliest_end >= latest_start.min(0)).then_some(())?;
     let step = step.filter(|&step| step > 0 && least == latest_start).unwrap_or(1);
     let extent = Extent::Local(least, least + (limit - 1 - least) / step * step);
     Some(relative(name, &origin, extent))

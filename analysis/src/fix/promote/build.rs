@@ -38,7 +38,9 @@ fn declare(program: &mut Program, tile: &Tile, source: BindingId) -> BindingId {
     let bindings = &program.bindings;
     let mut binding = bindings[source].clone();
     binding.name += "_tile";
-    while bindings.iter().any(|it| it.name == binding.name) {
+    let names =
+        bindings.iter().map(|it| &it.name).chain(program.parameters.iter().map(|it| &it.name));
+    while names.clone().any(|name| *name == binding.name) {
         binding.name += "_2";
     }
     binding.slot = Binding::next_slot(&bindings.raw, Space::Shared);

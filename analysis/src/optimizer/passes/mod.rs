@@ -46,6 +46,15 @@ pub(super) const STANDARD: [Pass; 15] = [
     strength_reduction::PASS,
 ];
 
+/// The passes that take a buffer's own accesses for all that touches it.
+pub(super) const TRUSTING_BUFFERS: [&str; 5] = [
+    load_forwarding::PASS.name,
+    dead_stores::PASS.name,
+    shared_promotion::PASS.name,
+    shared_layout::PASS.name,
+    loop_invariant_motion::PASS.name,
+];
+
 pub(super) struct Pass {
     pub name: &'static str,
     pub module: &'static str,
