@@ -310,3 +310,85 @@ fn without_its_source_a_shape_is_recorded_in_the_project() {
     write(folder.path(), "warpsight.toml", changes[1]["edits"][0]["newText"].as_str().unwrap(), 0);
     published(&mut client, &uri, |it| codes(it) == ["bank-conflict"]);
 }
+
+/// A kernel on line 3 of `k.cu`, with `%t` for its thread and `%s` for `tile`.
+fn small(source: &str, body: &str) -> Value {
+    let ptx = format!(
+        ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k(.param .u64 k_param_0) {{\n\
+         .reg .b32 %t, %s, %v; .reg .b64 %p; .reg .pred %q;\n.shared .align 4 .b8 tile[8192];\n.loc 1 3 0\n\
+         ld.param.u64 %p, [k_param_0]; mov.u32 %t, %tid.x; mov.u32 %s, tile;\n{body}\nret;\n}}\n.file 1 \"k.cu\"\n"
+    );
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "build/k.cu", source, 200);
+    write(folder.path(), "build/k.ptx", &ptx, 100);
+    check(&folder, &[])
+}
+
+const HEADER: &str = "// warpsight: block=32\n\n__global__ void k(float *out) {\n";
+
+#[test]
+fn a_comment_belongs_to_its_own_kernel() {
+    for (source, threads) in [
+        ("// warpsight: block=64\n  __launch_bounds__(64)\n__global__ void k() {\n}", 64),
+        ("\n\n__global__ void k() {\n  // warpsight: block=64\n}", 64),
+        ("\n\n__global__ void k() { f(); }\n// warpsight: block=64\n__global__ void j() {}", 256),
+        ("// warpsight: block=64\n__global__ void j() {}\n__global__ void k() {\n}", 256),
+    ] {
+        assert_eq!(small(source, "")["kernels"][0]["block"][0], threads, "{source}");
+    }
+}
+
+#[test]
+fn a_buffer_is_named_only_from_a_header_that_is_certain() {
+    let name = |source: &str| {
+        small(source, "st.global.u32 [%p], %t;")["kernels"][0]["accesses"][0]["buffer"].take()
+    };
+    assert_eq!(name(HEADER), "out");
+    assert_eq!(
+        name("\n\n__global__ void k(\n#ifdef BIAS\n  float *bias,\n#endif\n  float *out) {\n"),
+        "param_0"
+    );
+}
+
+#[test]
+fn advice_speaks_of_rows_only_where_the_source_has_them() {
+    for (declaration, expected) in [
+        (
+            "#define N 64\n__shared__ float tile[32][N];",
+            "rows of `tile` are 256 bytes; 260 (65 floats) makes",
+        ),
+        (
+            "__shared__ float tile[128][16];",
+            "padding `tile`, with `i + i / 64` for its float `i`, makes",
+        ),
+        (
+            "__shared__ float tile[2048];",
+            "padding `tile`, with `i + i / 64` for its float `i`, makes",
+        ),
+        (
+            "__shared__ T tile[M][N];",
+            "if rows of `tile` are 256 bytes, 260 (65 elements of 4 bytes) makes",
+        ),
+    ] {
+        let body = "mul.lo.u32 %v, %t, 256; add.u32 %s, %s, %v; st.shared.u32 [%s], %t;";
+        let file = small(&format!("{HEADER}{declaration}\n}}"), body);
+        let advice = conflict(&file["diagnostics"])["notes"][1]["message"].as_str().unwrap();
+        assert!(advice.starts_with(expected), "{advice}");
+    }
+}
+
+#[test]
+fn what_ptxas_or_an_election_leaves_to_one_lane_is_no_finding() {
+    let scatter = "setp.eq.u32 %q, %v, 0; mad.wide.u32 %p, %t, 128, %p; @%q st.global.u32 [%p], 1;";
+    let pairs = "and.b32 %v, %t, 28; add.u32 %s, %s, %v;";
+    for (body, expected) in [
+        ("atom.shared.max.u32 %v, [%s], %t;".to_owned(), &[][..]),
+        ("atom.shared.exch.b32 %v, [%s], %t;".into(), &["bank-conflict"]),
+        (format!("{pairs} atom.shared.add.u32 %v, [%s], 1;"), &[]),
+        (format!("{pairs} atom.shared.add.u32 %v, [%s], 2;"), &["bank-conflict"]),
+        (format!("atom.global.add.u32 %v, [%p], 1; {scatter}"), &[]),
+        (format!("mad.lo.u32 %s, %t, 4, %s; ld.shared.u32 %v, [%s]; {scatter}"), &["uncoalesced"]),
+    ] {
+        assert_eq!(codes(&small(HEADER, &body)["diagnostics"]), expected, "{body}");
+    }
+}

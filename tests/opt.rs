@@ -134,3 +134,68 @@ fn the_server_optimises_the_kernel_at_the_cursor_or_all() {
     }
     assert_eq!(ask(&mut client, Some(8))["result"]["kir"], format!("target sm_90\n\n{OTHER}"));
 }
+
+#[test]
+fn what_ptx_loads_and_stores_stays_and_a_guess_is_named() {
+    let ptx = "\
+.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry k(.param .u64 p) {
+  .reg .b32 %r<3>; .reg .b64 %d;
+  ld.param.u64 %d, [p];
+  ld.volatile.global.u32 %r0, [%d];
+  ld.volatile.global.u32 %r1, [%d];
+  sub.u32 %r2, %r0, %r1;
+  st.volatile.global.u32 [%d+4], 1;
+  st.volatile.global.u32 [%d+4], %r2;
+  ret;
+}";
+    let run = run(&["opt", "-"], ptx);
+    assert_eq!(
+        [" load", " store"].map(|it| run.stdout.matches(it).count()),
+        [2, 2],
+        "{}",
+        run.stdout
+    );
+    assert!(run.code == 0 && run.stderr.contains("info[assumed-block]"), "{}", run.stderr);
+}
+
+#[test]
+fn a_number_just_past_a_tie_rounds_up() {
+    for (ty, cast, expected) in [
+        ("bf16", "16842753u32", "16908288.0"),
+        ("f16", "1.0004882812500002f64", "1.00097"),
+        ("bf16", "0x1010_0000_0000_0001u64", "1.16192"),
+    ] {
+        let text = format!(
+            "kernel k workgroup(1) {{\n  global g: {ty}[]\n  %v = {cast}\n  store g[0], {ty}(%v)\n}}"
+        );
+        let output = run(&["opt", "-"], text).stdout;
+        assert!(output.replace('.', "").contains(&expected.replace('.', "")), "{output}");
+    }
+}
+
+#[test]
+fn stopping_short_of_a_fixpoint_is_said() {
+    let chain: String =
+        (0..70).map(|it| format!("  if a == {it} {{ a = {} }}\n", it + 1)).collect();
+    let text = format!(
+        "kernel k workgroup(1) {{\n  global g: u32[]\n  var a = 0\n{chain}  store g[0], a\n}}"
+    );
+    assert!(run(&["opt", "-"], text).stderr.contains("`k` was still changing"));
+}
+
+#[test]
+fn a_tile_leaves_a_parameter_its_name() {
+    let text = include_str!("kernels/fixable/row-sums.kir").replacen(
+        "  global",
+        "  param src_tile: u32\n  global",
+        1,
+    );
+    let output = run(&["opt", "-"], text).stdout;
+    assert!(
+        output.contains("param src_tile: u32") && output.contains("shared src_tile_2"),
+        "{output}"
+    );
+}

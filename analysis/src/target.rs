@@ -55,7 +55,7 @@ pub struct Target {
 bitflags::bitflags! {
     /// The instructions that the opportunities may suggest.
     #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-    pub(crate) struct Features: u8 {
+    pub(crate) struct Features: u16 {
         const VECTOR_ACCESS = 1;
         const PREDICATION = 1 << 1;
         /// A warp issues in order, and stalls until an op's operands are ready.
@@ -68,6 +68,8 @@ bitflags::bitflags! {
         const VOLTA_MMA = 1 << 5;
         const TURING_MMA = 1 << 6;
         const AMPERE_MMA = 1 << 7;
+        /// A shared atomic that adds 1 counts the lanes on each word.
+        const COUNTING_ATOMIC = 1 << 8;
     }
 }
 
@@ -75,7 +77,8 @@ const NVIDIA: Features =
     Features::VECTOR_ACCESS.union(Features::PREDICATION).union(Features::IN_ORDER_ISSUE);
 const VOLTA: Features = NVIDIA.union(Features::VOLTA_MMA);
 const TURING: Features = NVIDIA.union(Features::MATRIX_LOAD).union(Features::TURING_MMA);
-const AMPERE: Features = TURING.union(Features::ASYNC_COPY).union(Features::AMPERE_MMA);
+const AMPERE: Features =
+    TURING.union(Features::ASYNC_COPY).union(Features::AMPERE_MMA).union(Features::COUNTING_ATOMIC);
 
 /// What limits the groups on one multiprocessor, apart from registers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -398,3 +398,22 @@ kernel blur workgroup(64) grid(3) {
 ";
     check(text, "src", |_| 190, &[0]);
 }
+
+#[test]
+fn a_loop_whose_end_may_wrap_below_its_start_is_not_staged() {
+    let text = "\
+kernel k workgroup(32) {
+  param n: u32 = 64
+  global src: u32[] read
+  global dst: u32[] write
+  var sum = 0
+  for %j in n - 32 + local_id.x % 2 * 32..n - 1 {
+    if %j >= n + 64 { break }
+    %v = load src[local_id.x * 32 + %j]
+    sum = sum + %v
+  }
+  store dst[local_id.x], sum
+}
+";
+    assert_eq!(promote(text), text);
+}

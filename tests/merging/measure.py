@@ -60,7 +60,11 @@ def patterns() -> Iterator[tuple[str, int, str]]:
             yield f"{kind}_around_{name}", 16, access((0, 4)) + between + access((8, 12))
         yield f"{kind}_in_branch", 16, f"@%p bra END;\n{access(quad)}END:\n"
     for factor in (4, 16):
-        yield f"load_parameter_times_{factor}", 16, f"mad.lo.u32 %a, %n, {factor}, %a;\n{loads(quad)}"
+        yield (
+            f"load_parameter_times_{factor}",
+            16,
+            f"mad.lo.u32 %a, %n, {factor}, %a;\n{loads(quad)}",
+        )
     step = "add.u32 %a, %a, 16; add.u32 %b, %b, 1; setp.lt.u32 %p, %b, %n; @%p bra TOP;\n"
     yield "load_in_loop", 16, f'mov.u32 %b, 0;\nTOP: .pragma "nounroll";\n{loads(quad)}{step}'
 

@@ -9,8 +9,8 @@ use super::model::{self, Choice};
 use super::report::Grade;
 use super::tally::{self, Tally};
 use super::{
-    AccessReport, Anchor, Certainty, Context, Figures, Note, Subject, Totals, Unit, evidence,
-    naming,
+    AccessReport, Anchor, Certainty, Context, Figures, Note, Subject, Totals, Unit, assembler,
+    evidence, naming,
 };
 use crate::cost::{Model, Rule};
 use crate::engine::scenario::{LAST_RESORT, NOMINAL, Pin, Scenario, UNLIKE};
@@ -55,7 +55,7 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
         notes: notes.chunk_by(|a, b| a.text == b.text).map(|alike| alike[0].clone()).collect(),
     };
     let premise = context.premise.clone();
-    let (model, mut notes) = match model::choose(subject, context.target) {
+    let (model, mut notes) = match model::choose(context, subject) {
         _ if subject.sites.is_empty() && premise.is_some() => {
             return report(Certainty::Assumed, None, Vec::from_iter(premise));
         }
@@ -66,7 +66,7 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
     };
     let mut judge = Judge { context, subject, model, sites: subject.sites.iter().collect() };
     let verdict = judge.allowing_for_guesses();
-    let (tally, grade) = match judge.allowing_for_approximations(verdict) {
+    let (tally, mut grade) = match judge.allowing_for_approximations(verdict) {
         Verdict::Unknown(reasons) => return report(Certainty::Unknown, None, reasons),
         Verdict::Counted { tally, grade, assumptions } => {
             notes.retain(|_| tally.is_reached());
@@ -80,6 +80,13 @@ pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessR
             naming::data(descriptor, cause)
         );
         notes.push(Note::new(text, Anchor::Op(cause)));
+    }
+    if tally.doubt.is_some()
+        && grade > Grade::Clean
+        && assembler::elects_a_lane(judge.context, subject)
+    {
+        grade = Grade::Clean;
+        notes.push(Note::new("no finding, since such a guard usually lets one lane pass", None));
     }
     if !tally.is_complete() {
         let advice = match descriptor.dispatch.grid {

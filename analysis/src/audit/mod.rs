@@ -1,5 +1,6 @@
 //! Audits one kernel: the figures of each access, and the findings of each rule.
 
+mod assembler;
 mod certainty;
 mod evidence;
 mod model;

@@ -2,8 +2,7 @@
 
 use warpsight_syntax::descriptor::{OpKind, Space};
 
-use super::{AccessKind, Note, Subject};
-use crate::Target;
+use super::{AccessKind, Context, Note, Subject, assembler};
 use crate::cost::{Model, Rule};
 
 const MAX_ACCESS_BYTES: u32 = 16;
@@ -16,7 +15,8 @@ pub(super) enum Choice {
     Impossible(Note),
 }
 
-pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
+pub(super) fn choose(context: &Context<'_>, subject: &Subject<'_>) -> Choice {
+    let target = context.target;
     let impossible = |reason: String| Choice::Impossible(Note::new(reason, None));
     let is_matrix = matches!(subject.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. });
     let bytes = match (subject.bytes(), subject.binding.element.bytes()) {
@@ -48,7 +48,11 @@ pub(super) fn choose(subject: &Subject<'_>, target: Target) -> Choice {
     }
     let rule = match subject.binding.space {
         Space::Shared => {
-            let is_atomic = subject.access_kind() == AccessKind::Atomic;
+            let is_combined = assembler::combines_lanes(context, subject);
+            let is_atomic = subject.access_kind() == AccessKind::Atomic && !is_combined;
+            if is_combined {
+                assumptions.push("ptxas combines the lanes that meet on one word".into());
+            }
             // Matrix rows never merge, and in that they are served as stores are.
             let service = target.service(bytes, subject.is_read() && !is_matrix);
             if is_atomic {

@@ -3,6 +3,7 @@
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, Scalar};
 
 use super::Compiled;
+use super::arrays::Declaration;
 use crate::audit::{AccessReport, Code, KernelAudit, Note};
 use crate::fix::layout::{self, Layout, Relayout};
 use crate::wording::{code, count};
@@ -45,17 +46,33 @@ fn advice(
     let mut sized = launched.clone();
     let binding = &mut sized.bindings[id];
     binding.rows.get_or_insert(NOMINAL_BYTES);
-    let found = layout::advise(&sized, audit.target, id).ok()?;
-    let best = found.iter().min_by_key(|it| layout::worst_ways(&it.audit))?;
+    let best_for = |descriptor: &KernelDescriptor| {
+        let found = layout::advise(descriptor, audit.target, id).ok()?;
+        found.into_iter().min_by_key(|it| layout::worst_ways(&it.audit))
+    };
+    let mut best = best_for(&sized);
+    // The search keeps merged accesses whole, but a layout that parts them may be the cure.
+    let is_cure = |it: &Relayout<_>| layout::worst_ways(&it.audit) == 1;
+    if !best.as_ref().is_some_and(is_cure) && std::mem::take(&mut sized.merges_shared) {
+        best = best_for(&sized).filter(is_cure).or(best);
+    }
+    let (best, binding) = (&best?, &launched.bindings[id]);
 
-    let name = code(&launched.bindings[id].name);
+    let (name, declaration) = (code(&binding.name), compiled.declaration(&binding.name));
     let accesses = audit.accesses.iter().filter(|it| it.binding == id);
-    let element = Element::of(launched, accesses, compiled.element_of(&launched.bindings[id].name));
+    let element = Element::of(launched, accesses, declaration.as_ref().and_then(|it| it.element));
+    let is_flat = binding.rows.is_none() || declaration.as_ref().is_some_and(Declaration::is_flat);
+    let row = declaration.filter(|_| !is_flat).and_then(|it| it.row_bytes(binding.bytes()?));
+    // A stride between lanes may be a row, or several. Only the source tells.
+    let may_be_a_row = |every| !is_flat && layout::row_lengths(launched, id).contains(&every);
     let outcome = outcome(best);
     Some(match best.layout {
-        Layout::Pad { every, by } if layout::row_lengths(launched, id).contains(&every) => {
-            let wider = every + by;
-            format!("rows of {name} are {every} bytes; {wider}{} {outcome}", element.aside(wider))
+        Layout::Pad { every, by } if row.map_or(may_be_a_row(every), |row| row == every) => {
+            let wider = format!("{}{}", every + by, element.aside(every + by));
+            match row {
+                Some(_) => format!("rows of {name} are {every} bytes; {wider} {outcome}"),
+                None => format!("if rows of {name} are {every} bytes, {wider} {outcome}"),
+            }
         }
         Layout::Pad { every, by } => {
             let (every, by) = (every / element.bytes, by / element.bytes);

@@ -23,16 +23,22 @@ fn header(lines: &[String], line: u32) -> impl Iterator<Item = &String> {
     // In Python, the function before ends where the indentation does.
     let indentation = |line: &str| line.len() - line.trim_start().len();
     let own = below.first().map_or(0, |it| indentation(it));
+    let is_python = below
+        .first()
+        .is_some_and(|it| it.trim_start().starts_with("def ") || it.trim_start().starts_with('@'));
     let belongs = move |line: &&String| {
         let code = code_of(line);
-        code.is_empty() || !code.ends_with(['}', ';', '{']) && indentation(line) <= own
+        code.is_empty()
+            || !code.ends_with(['}', ';', '{']) && (!is_python || indentation(line) <= own)
     };
     let opening = below.iter().take(HEADER_LINES).position(|it| {
         let code = code_of(it);
         code.contains('{') || code.ends_with(':')
     });
     let (signature, body) = below.split_at(opening.map_or(below.len().min(1), |it| it + 1));
-    let heading = body.iter().take_while(|it| code_of(it).is_empty() && it.contains("block"));
+    let is_open = signature.last().is_some_and(|it| !code_of(it).ends_with('}'));
+    let heading =
+        body.iter().take_while(move |it| is_open && code_of(it).is_empty() && it.contains("block"));
     signature.iter().chain(above.iter().rev().take(HEADER_LINES).take_while(belongs)).chain(heading)
 }
 

@@ -2,6 +2,7 @@
 //! source.
 
 mod advice;
+mod arrays;
 mod comments;
 mod names;
 mod shapes;
@@ -104,7 +105,8 @@ impl Compiled {
             let location = location.as_ref()?;
             let block = comments::block(sources.lines(location)?, location.line)?;
             let complain = |cause| {
-                let message = format!("the comment at {location} is left out: {cause}");
+                let message =
+                    format!("the `block` comment of the kernel at {location} is left out: {cause}");
                 let code = warpsight_syntax::ProblemCode::InvalidValue;
                 problems.push(Problem { code, message, span: entry.name_span });
             };
@@ -133,9 +135,9 @@ impl Compiled {
         Ok((kernel, compiled))
     }
 
-    /// What the kernel's source declares a shared array's elements to be, and their bytes.
-    fn element_of(&self, array: &str) -> Option<(&'static str, u32)> {
-        names::element_of(self.sources.lines_from(self.location.as_ref()), array)
+    fn declaration(&self, array: &str) -> Option<arrays::Declaration> {
+        let file = self.sources.lines(self.location.as_ref()?)?;
+        arrays::Declaration::find(file, self.sources.lines_from(self.location.as_ref()), array)
     }
 
     /// Triton lays out shared memory by itself, so advice on that has no taker.

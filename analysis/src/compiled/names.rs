@@ -6,13 +6,16 @@ use super::comments::code_of;
 
 const SIGNATURE_LINES: usize = 32;
 
-fn words(code: &str) -> impl DoubleEndedIterator<Item = &str> {
+pub(super) fn words(code: &str) -> impl DoubleEndedIterator<Item = &str> {
     code.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
 }
 
 /// The names of the parameters in the header that starts `lines`, if it is that of `kernel`.
 fn parameters(lines: &[String], kernel: &str) -> Option<Vec<String>> {
     let header: Vec<&str> = lines.iter().take(SIGNATURE_LINES).map(|it| code_of(it)).collect();
+    let length = header.iter().position(|it| it.contains('{'))?;
+    // Which of the lines under an `#if` were compiled is not known.
+    lines[..length].iter().all(|it| !it.trim_start().starts_with('#')).then_some(())?;
     let header = header.join(" ");
     let header = header.split_once('{')?.0;
     let (before, list) = header.rsplit_once(&format!("{kernel}("))?;
@@ -42,22 +45,23 @@ fn parameters(lines: &[String], kernel: &str) -> Option<Vec<String>> {
 pub(super) fn name_buffers(descriptor: &mut KernelDescriptor, header: &[String]) {
     let Some(names) = parameters(header, &descriptor.name) else { return };
     for id in descriptor.bindings.indices() {
-        let position = descriptor.bindings[id].name.strip_prefix("param_");
-        let name = position.and_then(|it| names.get(it.parse::<usize>().ok()?));
+        let name = renamed(&descriptor.bindings[id].name, &names);
         if let Some(name) =
-            name.filter(|&name| descriptor.bindings.iter().all(|it| it.name != *name))
+            name.filter(|name| descriptor.bindings.iter().all(|it| it.name != *name))
         {
-            descriptor.bindings[id].name.clone_from(name);
+            descriptor.bindings[id].name = name;
         }
     }
 }
 
-/// The type in the first `__shared__ TYPE name[` of `lines`, and its bytes, if it is a plain one.
-pub(super) fn element_of(lines: &[String], name: &str) -> Option<(&'static str, u32)> {
-    const TYPES: [(&str, u32); 4] = [("float", 4), ("double", 8), ("int", 4), ("short", 2)];
-    let mut declarations =
-        lines.iter().map(|it| code_of(it)).filter(|it| it.contains("__shared__"));
-    let before = declarations.find_map(|it| Some(it.split_once(&format!(" {name}["))?.0))?;
-    let first_declarator = before.split('[').next()?;
-    words(first_declarator).find_map(|word| TYPES.into_iter().find(|it| it.0 == word))
+/// `*param_1` is what a pointer loaded from `param_1` points at, and `param_0_8` a field at byte 8.
+fn renamed(buffer: &str, names: &[String]) -> Option<String> {
+    let (stars, rest) =
+        buffer.split_once("param_").filter(|it| it.0.chars().all(|it| it == '*'))?;
+    let (position, field) = rest.split_once('_').map_or((rest, None), |it| (it.0, Some(it.1)));
+    let name = names.get(position.parse::<usize>().ok()?)?;
+    Some(match field {
+        Some(offset) => format!("{stars}{name}+{}", offset.parse::<u64>().ok()?),
+        None => format!("{stars}{name}"),
+    })
 }

@@ -54,9 +54,10 @@ impl Document {
                 message,
             );
             remarks.extend(guess.map(|guess| Diagnostic {
-                notes: vec![format!(
-                    "state it with `// warpsight: block={shape}` at the kernel, in `warpsight.toml`, or with `--block`"
-                )],
+                notes: vec![match compiled.location {
+                    Some(_) => format!("state it with `// warpsight: block={shape}` at the kernel, in `warpsight.toml`, or with `--block`"),
+                    None => "state it in `warpsight.toml` or with `--block`; a comment in the source is found only with `-lineinfo`".into(),
+                }],
                 ..guess
             }));
         }

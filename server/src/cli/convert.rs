@@ -102,14 +102,8 @@ impl Contents {
     fn compiled(arguments: &Arguments, input: &Input) -> Result<Self, Status> {
         let mut flags = Settings::default();
         flags.workgroup = arguments.block;
-        let (mut document, report) =
-            Configured::new(flags).open(Ok(input.clone()), Document::diagnostics)?;
-        // What the `.kir` will not show: a guess, an instruction left out, an error.
-        let is_lost = |it: &Diagnostic| {
-            matches!(it.code.parse(), Err(_) | Ok(Code::AssumedBlock | Code::NotModelled))
-        };
-        let mut problems: Vec<_> = report.diagnostics.into_iter().filter(is_lost).collect();
-        problems.iter_mut().for_each(|problem| problem.source = None);
+        let (mut document, report) = Configured::new(flags).open(Ok(input.clone()), losses)?;
+        let problems = report.diagnostics;
         let kernels =
             printed::named_apart(&document.kernels()).into_iter().map(|it| (0, it)).collect();
         let (target, declaration) = document.target();
@@ -160,4 +154,14 @@ impl Contents {
         }
         Err(refusals)
     }
+}
+
+/// What a kernel that is printed as `.kir` will not show: an error, a guess, an instruction left out.
+pub(super) fn losses(document: &mut Document) -> Vec<Diagnostic> {
+    let mut losses = document.errors();
+    let is_remark =
+        |it: &Diagnostic| matches!(it.code.parse(), Ok(Code::AssumedBlock | Code::NotModelled));
+    let remarks = document.diagnostics().into_iter().filter(is_remark);
+    losses.extend(remarks.map(|it| Diagnostic::new(it.code, Severity::Info, it.span, it.message)));
+    losses
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use warpsight_analysis::{Catalog, Document, Severity};
+use warpsight_analysis::{Catalog, Severity};
 
 use super::projects::Configured;
 use super::{Status, emit, fail, input, launch, remark};
@@ -43,7 +43,8 @@ pub(super) fn run(arguments: &Arguments) -> Status {
 fn output(arguments: &Arguments) -> Result<String, Status> {
     let flags = arguments.launch.settings();
     let input = input::read(&arguments.file);
-    let (mut document, report) = Configured::new(flags.clone()).open(input, Document::errors)?;
+    let (mut document, report) =
+        Configured::new(flags.clone()).open(input, super::convert::losses)?;
     report.diagnostics.iter().for_each(|error| remark(render::concise_line(&report, error)));
     if report.diagnostics.iter().any(|it| it.severity == Severity::Error) {
         return Err(Status::Rejected);
@@ -55,6 +56,12 @@ fn output(arguments: &Arguments) -> Result<String, Status> {
     let runs: Vec<_> = chosen.map(|kernel| document.optimize(kernel)).collect();
     if runs.is_empty() {
         return Err(fail(format_args!("{}: {}", report.path, absence(&report, wanted))));
+    }
+    for run in runs.iter().filter(|run| !run.is_fixpoint) {
+        let name = &run.kernel.kernel.descriptor.name;
+        remark(format_args!(
+            "warning: `{name}` was still changing at the limit on iterations; a second run will go on"
+        ));
     }
     Ok(match (arguments.explain, arguments.format) {
         (false, _) => {

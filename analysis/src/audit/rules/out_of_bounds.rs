@@ -17,12 +17,12 @@ pub(super) fn check(context: &mut Context<'_>, subject: &Subject<'_>) -> Option<
         terms.or(is_before, is_past)
     })?;
     let element = witness.addresses[0] / i64::from(element_bytes);
-    let size =
-        binding.element_count().map(|size| format!(", which has {}", count(size, "element")));
+    let unit = if element_bytes == 1 { "byte" } else { "element" };
+    let size = binding.element_count().map(|size| format!(", which has {}", count(size, unit)));
     let message = format!("out of bounds of {}{}", code(&binding.name), size.unwrap_or_default());
     let reach = match width {
-        1 => format!("element {element}"),
-        _ => format!("elements {element} to {}", element.saturating_add(i64::from(width) - 1)),
+        1 => format!("{unit} {element}"),
+        _ => format!("{unit}s {element} to {}", element.saturating_add(i64::from(width) - 1)),
     };
     let evidence = format!("lane {} accesses {reach}", witness.lanes[0]);
     Some(subject.finding(Code::OutOfBounds, message, witness, &evidence))

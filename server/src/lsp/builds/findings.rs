@@ -67,6 +67,15 @@ pub(super) fn of_build(
     findings.collect()
 }
 
+/// The lines without a comment to us at their end, which makes no build stale.
+pub(super) fn compiled_lines(text: &str) -> Vec<&str> {
+    let lines = text.lines().map(|line| {
+        let before = ["// warpsight:", "# warpsight:"].iter().find_map(|it| line.split_once(it));
+        before.map_or(line, |(code, _)| code).trim_end()
+    });
+    lines.collect()
+}
+
 /// Each finding whose line is still in `text`, with its diagnostic there.
 pub(in crate::lsp) fn placed<'a>(
     findings: &'a [SourceFinding],
@@ -76,10 +85,10 @@ pub(in crate::lsp) fn placed<'a>(
         return Vec::new();
     }
     let contents = text.contents();
-    let now: Vec<&str> = contents.lines().collect();
+    let now = compiled_lines(&contents);
     let mut placed = Vec::new();
     for alike in findings.chunk_by(|a, b| a.link.text == b.link.text) {
-        let then: Vec<&str> = alike[0].link.text.lines().collect();
+        let then = compiled_lines(&alike[0].link.text);
         let changes = similar::capture_diff_slices(Algorithm::Myers, &then, &now);
         placed.extend(alike.iter().filter_map(|finding| {
             let line = finding.location.line as usize - 1;

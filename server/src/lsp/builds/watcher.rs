@@ -154,6 +154,9 @@ impl Build {
             linker.open(Format::Ptx, Some(path), &input.text, settings.clone());
         for link in &mut links {
             if let Some(before) = earlier.iter().find(|it| it.path == link.path) {
+                let is_same =
+                    findings::compiled_lines(&link.text) == findings::compiled_lines(&before.text);
+                link.is_stale &= before.is_stale || !is_same;
                 link.text = before.text.clone();
             }
         }
