@@ -1,0 +1,24 @@
+//! vyre's descriptors through the audit, and through `.kir` and back.
+
+#![no_main]
+
+use warpsight_analysis::Format;
+use warpsight_fuzz::{audit, open, with_text};
+use warpsight_syntax::kir::{self, SourceFile};
+use warpsight_syntax::vyre;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| with_text(bytes, check));
+
+fn check(text: &str) {
+    vyre::is_descriptor(text);
+    let mut document = open(Format::VyreJson, text);
+    audit(&mut document, text);
+    if !document.errors().is_empty() {
+        return;
+    }
+    for kernel in document.kernels() {
+        let printed = kir::print(&kernel.kernel.descriptor);
+        let problems = SourceFile::new(&printed).problems();
+        assert!(problems.is_empty(), "it does not read back: {problems:?}\n{printed}");
+    }
+}

@@ -1,0 +1,26 @@
+//! What the targets share.
+
+use warpsight_analysis::{Diagnostic, Document, Format, STACK_BYTES, Settings};
+
+/// Runs `check` on the input as text, with the stack that the server and the commands give it.
+pub fn with_text(bytes: &[u8], check: fn(&str)) {
+    let text = String::from_utf8_lossy(bytes).into_owned();
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || check(&text));
+    thread.expect("a thread starts").join().expect("the check passes");
+}
+
+pub fn open(format: Format, text: &str) -> Document {
+    Document::new(format, text, Settings::default())
+}
+
+/// Asks what an editor would: the diagnostics, which it returns, a hover at each, and the labels.
+pub fn audit(document: &mut Document, text: &str) -> Vec<Diagnostic> {
+    let diagnostics = document.diagnostics();
+    for diagnostic in &diagnostics {
+        assert!(text.get(diagnostic.span.range()).is_some(), "not in the text: {diagnostic:?}");
+        document.hover(diagnostic.span.start);
+        document.describe(diagnostic.span.start);
+    }
+    document.kernel_labels();
+    diagnostics
+}
