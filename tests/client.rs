@@ -163,6 +163,11 @@ impl Client {
         self.request("textDocument/codeAction", params)["result"].clone()
     }
 
+    #[allow(dead_code, reason = "only the benchmark asks")]
+    pub(crate) fn process(&self) -> u32 {
+        self.server.id()
+    }
+
     pub(crate) fn close_input(&mut self) {
         self.input = None;
     }

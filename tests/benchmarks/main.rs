@@ -1,0 +1,45 @@
+//! Measures the goals in `docs/performance.md`, which has the command.
+
+#[path = "../client.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod client;
+#[path = "../command.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod command;
+mod commands;
+mod editing;
+mod inputs;
+
+use clap::Parser;
+
+#[derive(Parser)]
+struct Arguments {
+    /// A folder of vyre descriptors
+    corpus: Option<String>,
+    /// A PTX module for sm_80, or a folder of them
+    #[arg(long, requires = "ptxas")]
+    ptx: Option<String>,
+    /// The assembler to compare with
+    #[arg(long, requires = "ptx")]
+    ptxas: Option<String>,
+    /// Leave out the parts that measure the server: latency, scaling or memory
+    #[arg(long, value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Cargo passes it
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let arguments = Arguments::parse();
+    // Cargo starts a benchmark in its package's folder, and paths are given from the root.
+    std::env::set_current_dir(command::repository()).unwrap();
+    let parts: [(&str, fn()); 3] =
+        [("latency", editing::latency), ("scaling", editing::scaling), ("memory", editing::memory)];
+    let wanted = parts.into_iter().filter(|(name, _)| !arguments.skip.iter().any(|it| it == name));
+    wanted.for_each(|(_, measure)| measure());
+    arguments.corpus.iter().for_each(|corpus| commands::against_vyre(corpus));
+    if let Some((path, ptxas)) = arguments.ptx.zip(arguments.ptxas) {
+        commands::against_ptxas(&path, &ptxas);
+    }
+}
