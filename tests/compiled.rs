@@ -216,7 +216,7 @@ fn editor(folder: &TempDir, name: &str, language: &str, text: &str) -> (Client, 
     let root = Url::from_directory_path(folder.path()).unwrap();
     let uri = root.join(name).unwrap().to_string();
     let mut client = Client::spawn();
-    let capabilities = json!({"workspace": {"workspaceEdit": {"resourceOperations": ["create"]}}});
+    let capabilities = json!({"workspace": {"workspaceEdit": {"documentChanges": true, "resourceOperations": ["create"]}}});
     client.request("initialize", json!({"capabilities": capabilities, "rootUri": root}));
     let document = json!({"uri": uri, "languageId": language, "version": 1, "text": text});
     client.notify("textDocument/didOpen", json!({"textDocument": document}));
@@ -253,7 +253,7 @@ fn an_open_source_follows_its_edits_and_its_builds() {
     assert_eq!(ask(&mut client, "hover", &uri, &conflict(&found)["range"]), Value::Null);
 
     let action = ask(&mut client, "codeAction", &uri, &found[0]["range"])[0].take();
-    let edit = &action["edit"]["changes"][&uri][0];
+    let edit = &action["edit"]["documentChanges"][0]["edits"][0];
     assert_eq!(
         (&edit["newText"], &edit["range"]["start"]["line"]),
         (&json!(" // warpsight: block=32,8"), &json!(1))
@@ -383,12 +383,19 @@ fn what_ptxas_or_an_election_leaves_to_one_lane_is_no_finding() {
     let pairs = "and.b32 %v, %t, 28; add.u32 %s, %s, %v;";
     for (body, expected) in [
         ("atom.shared.max.u32 %v, [%s], %t;".to_owned(), &[][..]),
-        ("atom.shared.exch.b32 %v, [%s], %t;".into(), &["bank-conflict"]),
+        ("atom.shared.exch.b32 _, [%s], %t;".into(), &["bank-conflict"]),
         (format!("{pairs} atom.shared.add.u32 %v, [%s], 1;"), &[]),
         (format!("{pairs} atom.shared.add.u32 %v, [%s], 2;"), &["bank-conflict"]),
         (format!("atom.global.add.u32 %v, [%p], 1; {scatter}"), &[]),
         (format!("mad.lo.u32 %s, %t, 4, %s; ld.shared.u32 %v, [%s]; {scatter}"), &["uncoalesced"]),
     ] {
         assert_eq!(codes(&small(HEADER, &body)["diagnostics"]), expected, "{body}");
+    }
+}
+
+#[test]
+fn an_array_with_a_register_for_its_subscript_is_not_skipped() {
+    for body in ["ld.shared.u8 %v, tile[%t];", "st.shared.u8 tile[%t], %t;"] {
+        assert_eq!(small(HEADER, body)["diagnostics"][0]["code"], "not-modelled", "{body}");
     }
 }

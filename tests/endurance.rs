@@ -122,3 +122,21 @@ fn the_server_ends_with_its_editor() {
     editor.wait().unwrap();
     assert_eq!(client.exit_code(), 1);
 }
+
+#[test]
+fn text_that_cannot_be_read_is_refused_by_its_cause() {
+    let json = run(&["convert", "-", "--to", "vyre-json"], CONFLICT).stdout;
+    let pasted = run(&["check", "-"], json.replacen(':', ":\u{a0}", 1));
+    assert!(pasted.stdout.contains("U+00A0 is not a plain space"), "{}", pasted.stdout);
+    let wide: Vec<u8> = CONFLICT.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(run(&["check", "-"], wide).stderr.contains("UTF-16 without a byte-order mark"));
+}
+
+#[test]
+fn a_shutdown_that_was_refused_does_not_count() {
+    let mut client = Client::spawn();
+    client.request("shutdown", Value::Null);
+    client.request("initialize", json!({"capabilities": {}}));
+    client.notify("exit", Value::Null);
+    assert_eq!(client.exit_code(), 1);
+}

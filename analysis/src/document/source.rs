@@ -36,11 +36,11 @@ impl Source {
     }
 
     /// The text of a span that does not leave its kernel.
-    pub(super) fn slice(&self, span: Span) -> String {
+    pub(super) fn slice(&self, span: Span) -> &str {
         match self {
-            Self::Kir(file) => file.text()[span.range()].to_owned(),
-            Self::Vyre { text, .. } => text[span.range()].to_owned(),
-            Self::Ptx(assembly) => assembly.text[span.range()].to_owned(),
+            Self::Kir(file) => file.slice(span).unwrap_or_default(),
+            Self::Vyre { text, .. } => &text[span.range()],
+            Self::Ptx(assembly) => &assembly.text[span.range()],
         }
     }
 

@@ -32,6 +32,14 @@ impl Encoding {
                         Text::new(&text, text::Encoding::Utf8).position(error.valid_up_to());
                     format!("line {} is not UTF-8; save the file in that encoding", line + 1)
                 });
+                // ASCII in a wider encoding is valid UTF-8, with a zero in every other byte or more.
+                let is_wide =
+                    bytes.len() >= 4 && bytes[..4].iter().filter(|&&it| it == 0).count() >= 2;
+                let wide = || {
+                    "it seems to be UTF-16 without a byte-order mark, or UTF-32; save it as UTF-8"
+                        .into()
+                };
+                let fault = is_wide.then(wide).or(fault);
                 (text, fault)
             }
             Self::Utf16 { is_little_endian } => {

@@ -13,6 +13,7 @@ pub(super) struct Client {
     pub completes_markdown: bool,
     pub signs_markdown: bool,
     pub takes_snippets: bool,
+    pub takes_newer_completion_kinds: bool,
     pub takes_parameter_offsets: bool,
     pub takes_nested_symbols: bool,
     pub takes_versioned_edits: bool,
@@ -30,7 +31,9 @@ impl Client {
         let general = capabilities.general.clone().unwrap_or_default();
         let document = capabilities.text_document.clone().unwrap_or_default();
         let workspace = capabilities.workspace.clone().unwrap_or_default();
-        let completion = document.completion.and_then(|it| it.completion_item).unwrap_or_default();
+        let completion = document.completion.unwrap_or_default();
+        let kinds = completion.completion_item_kind.and_then(|it| it.value_set);
+        let completion = completion.completion_item.unwrap_or_default();
         let signature =
             document.signature_help.and_then(|it| it.signature_information).unwrap_or_default();
         let edits = workspace.workspace_edit.unwrap_or_default();
@@ -53,9 +56,11 @@ impl Client {
                 .document_symbol
                 .and_then(|it| it.hierarchical_document_symbol_support)),
             takes_versioned_edits: can(edits.document_changes),
-            creates_files: edits
-                .resource_operations
-                .is_some_and(|it| it.contains(&ResourceOperationKind::Create)),
+            takes_newer_completion_kinds: kinds.is_some(),
+            creates_files: can(edits.document_changes)
+                && edits
+                    .resource_operations
+                    .is_some_and(|it| it.contains(&ResourceOperationKind::Create)),
             prepares_renames: can(document.rename.and_then(|it| it.prepare_support)),
             answers_configuration: can(workspace.configuration),
             shows_progress: can(capabilities.window.as_ref().and_then(|it| it.work_done_progress)),

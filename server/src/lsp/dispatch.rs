@@ -44,7 +44,7 @@ pub(super) async fn serve(
     // tower-lsp's channel to the client goes unused: it panics at a reply that nothing awaits.
     let service = Handlers::service(worker.clone(), outbox.clone());
     let mut dispatcher = Dispatcher { service, outbox: outbox.clone(), running: JoinSet::new() };
-    let mut is_shut_down = false;
+    let (mut is_initialized, mut is_shut_down) = (false, false);
     let mut orphaned = std::pin::pin!(parent::death(None));
     let is_orderly = loop {
         let frame = tokio::select! {
@@ -55,12 +55,13 @@ pub(super) async fn serve(
         let Some(request) = dispatcher.decode(frame) else { continue };
         match request.method() {
             "initialize" => {
+                is_initialized = true;
                 let process =
                     request.params().and_then(|it| i32::deserialize(&it["processId"]).ok());
                 orphaned.set(parent::death(process));
             }
             "exit" => break is_shut_down,
-            "shutdown" => is_shut_down = true,
+            "shutdown" => is_shut_down = is_initialized,
             _ => {}
         }
         dispatcher.dispatch(request).await;

@@ -137,6 +137,10 @@ impl Session {
 
     /// Has the client ask again for what it keeps until the text changes.
     fn refresh(&self) {
+        // Nothing may be asked of a client before `initialize` is answered, and nothing is open then.
+        if self.documents.is_empty() {
+            return;
+        }
         if self.client.refreshes_inlay_hints {
             self.outbox.request::<InlayHintRefreshRequest>((), drop);
         }

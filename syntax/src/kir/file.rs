@@ -112,6 +112,12 @@ impl SourceFile {
         self.chunk_at(origin).map_or("", |chunk| &chunk.text)
     }
 
+    /// The text of a span that lies within one kernel, or one statement outside any.
+    pub fn slice(&self, span: Span) -> Option<&str> {
+        let chunk = self.chunk_at(span.start)?;
+        chunk.text.get(span.start - chunk.offset..span.end - chunk.offset)
+    }
+
     pub fn allowances(&self) -> Vec<Allowance> {
         self.chunks
             .iter()
@@ -179,7 +185,10 @@ impl SourceFile {
 
 impl Chunk {
     fn parse(text: &str) -> Self {
-        let tree = parser::parse(text);
+        let mut tree = parser::parse(text);
+        // A large file keeps thousands of these, and the room that they grew into adds up.
+        tree.tokens.shrink_to_fit();
+        tree.expressions.shrink_to_fit();
         Self {
             offset: 0,
             text: text.to_owned(),

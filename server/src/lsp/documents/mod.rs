@@ -64,6 +64,10 @@ impl Documents {
         self.open.get_mut(&Key::new(uri))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
     pub(super) fn all(&mut self) -> impl Iterator<Item = &mut OpenDocument> {
         self.open.values_mut()
     }

@@ -17,7 +17,7 @@ use crate::settings::Project;
 use crate::text::{Encoding, Text};
 
 pub(in crate::lsp) struct OpenDocument {
-    /// As the client spelt it.
+    /// As the client spelt it, apart from what parsing a URL normalises.
     pub uri: Url,
     pub version: i32,
     pub text: Text,

@@ -21,7 +21,7 @@ pub(in crate::lsp) fn completions(context: Context<'_>, position: Position) -> V
             lsp::TextEdit::new(document.range(completion.span), snippet.unwrap_or(completion.text));
         CompletionItem {
             label: completion.label,
-            kind: Some(kind(completion.kind)),
+            kind: Some(kind(completion.kind, client.takes_newer_completion_kinds)),
             detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
             documentation: documentation(&completion.documentation, client.completes_markdown),
             sort_text: Some(format!("{rank:06}")),
@@ -33,18 +33,18 @@ pub(in crate::lsp) fn completions(context: Context<'_>, position: Position) -> V
     items.collect()
 }
 
-fn kind(kind: CompletionKind) -> CompletionItemKind {
+fn kind(kind: CompletionKind, may_be_newer: bool) -> CompletionItemKind {
     use CompletionKind::{Name, Word};
     match kind {
-        Name(NameKind::Constant) => CompletionItemKind::CONSTANT,
+        Name(NameKind::Constant) if may_be_newer => CompletionItemKind::CONSTANT,
         Name(NameKind::Buffer) => CompletionItemKind::FIELD,
         Name(NameKind::Label) => CompletionItemKind::REFERENCE,
         Name(_) | Word(WordKind::Builtin) => CompletionItemKind::VARIABLE,
         Word(WordKind::Function) => CompletionItemKind::FUNCTION,
-        Word(WordKind::Type) => CompletionItemKind::STRUCT,
+        Word(WordKind::Type) => CompletionItemKind::CLASS,
         Word(WordKind::Axis | WordKind::Modifier) => CompletionItemKind::PROPERTY,
         Word(_) => CompletionItemKind::KEYWORD,
-        _ => CompletionItemKind::ENUM_MEMBER,
+        _ => CompletionItemKind::VALUE,
     }
 }
 

@@ -97,6 +97,8 @@ pub(super) fn lower_kernel(
 
     let Lowerer { scope, mut descriptor, source_map, problems, has_errors, .. } = lowerer;
     let kernel = dispatch.map(|dispatch| {
+        descriptor.ops.shrink_to_fit();
+        descriptor.values.shrink_to_fit();
         descriptor.dispatch = dispatch;
         descriptor.merges_shared = header.merges_shared;
         Kernel { descriptor, source_map, has_errors }

@@ -64,10 +64,13 @@ impl<'a> Parts<'a> {
         let only_reads = match self.opcode {
             "bar" | "barrier" => !self.has("red"),
             "nanosleep" | "stackrestore" | "pmevent" => true,
+            "tcgen05" => self.has("dealloc"),
             _ => false,
         };
         match self.operands {
-            [first @ (Operand::Register(_) | Operand::Group(_)), sources @ ..] if !only_reads => {
+            [first @ (Operand::Register(_) | Operand::Group(_) | Operand::Sink), sources @ ..]
+                if !only_reads =>
+            {
                 (first.parts(), sources)
             }
             sources => (&[], sources),

@@ -67,7 +67,11 @@ fn parse<'a, T: Deserialize<'a>>(text: &str, part: &'a str) -> Checked<T> {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         // The list of every op kind would bury the name that matters.
+        let space = part[start..].chars().next().filter(|it| it.is_whitespace() && !it.is_ascii());
+        let space =
+            space.map(|it| format!("U+{:04X} is not a plain space; retype it", u32::from(it)));
         let cause = match cause.split_once(", expected one of") {
+            _ if error.is_syntax() && space.is_some() => space.as_deref().unwrap_or(cause),
             _ if cause == "recursion limit exceeded" => "its JSON nests over the limit of 128 deep",
             Some((brief, choices)) if choices.len() > 120 => brief,
             _ => cause,
