@@ -37,7 +37,8 @@ def descriptors(kernel):
     command = [sys.argv[1], "convert", "-", "--to", "vyre-json"]
     converted = subprocess.run(command, input=kernel, capture_output=True, text=True)
     if converted.returncode == 0:
-        yield json.dumps(json.loads(converted.stdout), separators=(",", ":"))
+        compact = json.dumps(json.loads(converted.stdout), separators=(",", ":"))
+        yield compact.replace('{"kind"', '\n{"kind"')  # An op to a line, for the mutator.
 
 
 def snippets():

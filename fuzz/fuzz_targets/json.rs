@@ -3,11 +3,11 @@
 #![no_main]
 
 use warpsight_analysis::Format;
-use warpsight_fuzz::{audit, open, with_text};
+use warpsight_fuzz::{audit, open, text_target};
 use warpsight_syntax::kir::{self, SourceFile};
 use warpsight_syntax::vyre;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| with_text(bytes, check));
+text_target!(check);
 
 fn check(text: &str) {
     vyre::is_descriptor(text);

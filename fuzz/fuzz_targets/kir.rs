@@ -3,10 +3,10 @@
 #![no_main]
 
 use warpsight_analysis::{FixKind, Format};
-use warpsight_fuzz::{audit, open, with_text};
+use warpsight_fuzz::{audit, open, text_target};
 use warpsight_syntax::TextEdit;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| with_text(bytes, check));
+text_target!(check);
 
 /// Each fix costs an audit, and more of them in one input find little more.
 const MAX_FIXES_CHECKED: usize = 4;

@@ -3,9 +3,9 @@
 #![no_main]
 
 use warpsight_analysis::Format;
-use warpsight_fuzz::{audit, open, with_text};
+use warpsight_fuzz::{audit, open, text_target};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| with_text(bytes, check));
+text_target!(check);
 
 fn check(text: &str) {
     let mut document = open(Format::Ptx, text);

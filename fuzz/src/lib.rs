@@ -1,6 +1,22 @@
 //! What the targets share.
 
+pub mod mutation;
+
 use warpsight_analysis::{Diagnostic, Document, Format, STACK_BYTES, Settings};
+
+/// Declares a target that gives `$check` text, and mutates it as text.
+#[macro_export]
+macro_rules! text_target {
+    ($check:ident) => {
+        libfuzzer_sys::fuzz_target!(|bytes: &[u8]| $crate::with_text(bytes, $check));
+        libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, max: usize, seed: u32| {
+            $crate::mutation::mutate(buffer, size, max, seed)
+        });
+        libfuzzer_sys::fuzz_crossover!(|text: &[u8], donor: &[u8], out: &mut [u8], seed: u32| {
+            $crate::mutation::cross(text, donor, out, seed)
+        });
+    };
+}
 
 /// Runs `check` on the input as text, with the stack that the server and the commands give it.
 pub fn with_text(bytes: &[u8], check: fn(&str)) {
