@@ -247,3 +247,9 @@ fn random_kernels_keep_their_results_and_take_fewer_wavefronts() {
     }
     assert!(checked >= 50, "only {checked} fixes were offered");
 }
+
+#[test]
+fn a_pad_whose_size_overflows_is_not_offered() {
+    let titles = titles("u8[1 << 58][16]", "%v = load.u32 tile[%t * 8][0]");
+    assert!(matches!(&titles[..], [only] if only.starts_with("Swizzle")), "{titles:?}");
+}

@@ -53,7 +53,7 @@ pub(super) fn pads(
         let pads = usable.flat_map(|every| {
             (granule..turn)
                 .step_by(granule as usize)
-                .map(move |by| (size.div_ceil(every) * by, every, by))
+                .map(move |by| (size.div_ceil(every).saturating_mul(by), every, by))
         });
         let mut pads: Vec<_> =
             pads.filter(|(extra, ..)| extra.saturating_mul(element.into()) <= room).collect();
