@@ -35,7 +35,7 @@ def descriptors(kernel):
     kernel = re.sub(r"(?m)^target .*| grid\(.*?\)| step \w+", "", kernel)
     kernel = re.sub(r"param (\w+): (\w+).*", r"const \1: \2 = 64", kernel)
     command = [sys.argv[1], "convert", "-", "--to", "vyre-json"]
-    converted = subprocess.run(command, input=kernel, capture_output=True, text=True)
+    converted = subprocess.run(command, input=kernel, capture_output=True, text=True, check=False)
     if converted.returncode == 0:
         compact = json.dumps(json.loads(converted.stdout), separators=(",", ":"))
         yield compact.replace('{"kind"', '\n{"kind"')  # An op to a line, for the mutator.
