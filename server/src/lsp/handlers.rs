@@ -15,8 +15,8 @@ use tower_lsp::{LanguageServer, LspService};
 use super::capabilities::capabilities;
 use super::client::Client;
 use super::features::{
-    Context, actions, completion, conversion, hover, labels, navigation, optimization, report,
-    structure, symbols, target, tokens,
+    Context, actions, completion, conversion, hover, kernels, labels, navigation, optimization,
+    report, structure, symbols, target, tokens,
 };
 use super::outbox::Outbox;
 use super::worker::Worker;
@@ -82,7 +82,7 @@ impl Handlers {
         self.query(&params.text_document, target::target).await
     }
 
-    async fn report(&self, params: report::Params) -> Result<Option<report::Answer>> {
+    async fn report(&self, params: kernels::Params) -> Result<Option<report::Answer>> {
         self.query(&params.text_document, move |it| report::report(it, params.position)).await
     }
 
@@ -90,8 +90,8 @@ impl Handlers {
         self.worker.ask(move |_| conversion::to_kir(&json)).await?
     }
 
-    async fn optimize(&self, params: optimization::Params) -> Result<optimization::Answer> {
-        let optimization::Params { text_document, position } = params;
+    async fn optimize(&self, params: kernels::Params) -> Result<optimization::Answer> {
+        let kernels::Params { text_document, position } = params;
         let answer =
             self.query(&text_document, move |it| Some(optimization::optimize(it, position)));
         answer.await?.unwrap_or_else(optimization::not_open)
@@ -214,7 +214,7 @@ impl LanguageServer for Handlers {
     /// For a client that has no command of its own to open a lens's report with.
     async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> Result<Option<Value>> {
         let argument = params.arguments.first().filter(|_| params.command == report::COMMAND);
-        let Some(kernel) = argument.and_then(|it| report::Params::deserialize(it).ok()) else {
+        let Some(kernel) = argument.and_then(|it| kernels::Params::deserialize(it).ok()) else {
             let message = format!("expected `{}` with a `textDocument`", report::COMMAND);
             return Err(Error::invalid_params(message));
         };

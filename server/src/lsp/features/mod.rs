@@ -4,6 +4,7 @@ pub(super) mod actions;
 pub(super) mod completion;
 pub(super) mod conversion;
 pub(super) mod hover;
+pub(super) mod kernels;
 pub(super) mod labels;
 pub(super) mod navigation;
 pub(super) mod optimization;

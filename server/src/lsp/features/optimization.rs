@@ -1,21 +1,14 @@
 //! `warpsight/optimize`: what remains of a document's kernels after the passes, and why.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tower_lsp::jsonrpc::Result;
-use tower_lsp::lsp_types::{Position, TextDocumentIdentifier};
+use tower_lsp::lsp_types::Position;
 use warpsight_analysis::Catalog;
-use warpsight_syntax::Span;
 
+use super::kernels::picked;
 use super::{Context, refusal};
 use crate::files::input::NOT_A_DESCRIPTOR;
 use crate::render::{explanation, printed};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(in crate::lsp) struct Params {
-    pub text_document: TextDocumentIdentifier,
-    pub position: Option<Position>,
-}
 
 #[derive(Serialize)]
 pub(in crate::lsp) struct Answer {
@@ -33,11 +26,10 @@ pub(in crate::lsp) fn optimize(context: Context<'_>, position: Option<Position>)
     if document.is_foreign() {
         return Err(refusal(NOT_A_DESCRIPTOR.into()));
     }
-    let cursor = position.map(|it| document.offset(it)).map(|offset| Span::new(offset, offset));
+    let cursor = position.map(|it| document.offset(it));
     let (mut errors, mut kernels) =
         document.analyse(|analysis| (analysis.errors(), analysis.kernels()));
-    if let Some(kernel) = kernels.iter().find(|it| cursor.is_some_and(|at| it.extent().touches(at)))
-    {
+    if let Some(kernel) = picked(&kernels, cursor) {
         // Another kernel's errors do not matter, unless they broke a constant that this one uses.
         let is_own = |span| kernel.extent().touches(span);
         if !kernel.kernel.has_errors || errors.iter().any(|error| is_own(error.span)) {

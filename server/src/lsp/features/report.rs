@@ -1,24 +1,16 @@
 //! `warpsight/report`: what `warpsight audit` prints, for an open document.
 
 use percent_encoding::percent_decode_str;
-use serde::{Deserialize, Serialize};
-use tower_lsp::lsp_types::{Position, TextDocumentIdentifier};
-use warpsight_syntax::Span;
+use serde::Serialize;
+use tower_lsp::lsp_types::Position;
 
 use super::Context;
+use super::kernels::picked;
 use crate::render::Report;
 use crate::render::ranking::Ranking;
 
 /// The command of a kernel's lens. Its argument is this request's parameters.
 pub(in crate::lsp) const COMMAND: &str = "warpsight.showReport";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(in crate::lsp) struct Params {
-    pub text_document: TextDocumentIdentifier,
-    /// Picks the kernel there. Outside any kernel, or without it, all are reported.
-    pub position: Option<Position>,
-}
 
 #[derive(Serialize)]
 pub(in crate::lsp) struct Answer {
@@ -30,11 +22,10 @@ pub(in crate::lsp) fn report(context: Context<'_>, position: Option<Position>) -
     if document.is_foreign() {
         return None;
     }
-    let cursor = position.map(|it| document.offset(it)).map(|it| Span::new(it, it));
+    let cursor = position.map(|it| document.offset(it));
     let reviews = document.analyse(|analysis| {
         let all = analysis.kernels();
-        let here = all.iter().find(|it| cursor.is_some_and(|cursor| it.extent().touches(cursor)));
-        let kernels = here.map_or(&all[..], std::slice::from_ref);
+        let kernels = picked(&all, cursor).map_or(&all[..], std::slice::from_ref);
         kernels.iter().map(|kernel| analysis.review(kernel)).collect::<Vec<_>>()
     });
     let name = document.uri.path().rsplit('/').next().unwrap_or_default();
