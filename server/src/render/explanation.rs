@@ -140,22 +140,12 @@ fn catalog_row((pass, entry): (&str, Option<&CatalogEntry>)) -> Row {
 
 /// The `numeric` columns are flush right.
 fn aligned(header: Row, rows: impl Iterator<Item = Row>, numeric: &[usize]) -> String {
-    let mut widths = vec![0; header.cells.len()];
-    let rows: Vec<Row> = std::iter::once(header).chain(rows).collect();
-    for (column, cell) in rows.iter().flat_map(|row| row.cells.iter().enumerate()) {
-        widths[column] = cell.chars().count().max(widths[column]);
-    }
+    let rows = std::iter::once(header).chain(rows);
+    let (cells, notes): (Vec<_>, Vec<_>) = rows.map(|row| (row.cells, row.notes)).unzip();
     let mut text = String::new();
-    for row in &rows {
-        let cells =
-            row.cells.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| match numeric
-                .contains(&column)
-            {
-                true => format!("{cell:>width$}"),
-                false => format!("{cell:width$}"),
-            });
-        text.extend([cells.collect::<Vec<_>>().join("  ").trim_end(), "\n"]);
-        row.notes.iter().for_each(|note| push_wrapped(&mut text, &printable(note)));
+    for (line, notes) in super::table(cells, numeric).iter().zip(notes) {
+        text.extend([line, "\n"]);
+        notes.iter().for_each(|note| push_wrapped(&mut text, &printable(note)));
     }
     text
 }
