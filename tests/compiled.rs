@@ -392,10 +392,3 @@ fn what_ptxas_or_an_election_leaves_to_one_lane_is_no_finding() {
         assert_eq!(codes(&small(HEADER, &body)["diagnostics"]), expected, "{body}");
     }
 }
-
-#[test]
-fn an_array_with_a_register_for_its_subscript_is_not_skipped() {
-    for body in ["ld.shared.u8 %v, tile[%t];", "st.shared.u8 tile[%t], %t;"] {
-        assert_eq!(small(HEADER, body)["diagnostics"][0]["code"], "not-modelled", "{body}");
-    }
-}

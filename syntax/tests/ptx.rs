@@ -149,6 +149,12 @@ fn a_broken_kernel_has_one_problem_and_spares_the_others() {
             ProblemCode::LimitExceeded,
             "s[4000000000][4000000000]",
         ),
+        ("ret\n.reg .b32 x;", ProblemCode::Syntax, "ret"),
+        ("mov.u32 %r1, 1 + 4 / (2 - 2);", ProblemCode::Syntax, "4 / (2 - 2)"),
+        ("mov.f32 %r1, 1.5 + 1;", ProblemCode::Syntax, "1.5 + 1"),
+        ("mov.u32 %r1, ~1.5;", ProblemCode::Syntax, "~1.5"),
+        ("ld.u32 %r1, [%d + %d];", ProblemCode::Syntax, "%d"),
+        ("N0: T: .branchtargets N<4000000000>;", ProblemCode::UnknownName, "N"),
         ("{", ProblemCode::Syntax, "k"),
     ] {
         let text = kernel(body) + ".visible .entry good() { ret; }";
@@ -237,7 +243,10 @@ fn depth_is_bounded_and_length_is_not() {
 
 fn check_depths() {
     let is_over_limit = |text: &str| problems(text)[0].0 == ProblemCode::LimitExceeded;
-    assert!(is_over_limit(&kernel(&format!("mov.u32 %r1, {};", "(".repeat(200_000)))));
+    for opening in ["(", "[", "{", "-", "(.s64)", "1?", "0?0:", "p["] {
+        let operand = opening.repeat(200_000);
+        assert!(is_over_limit(&kernel(&format!("mov.u32 %r1, {operand};"))), "{opening}");
+    }
     assert!(is_over_limit(&kernel(&"{".repeat(200_000))));
     assert_eq!(problems(&kernel(&format!("mov.u32 %r1, 0{};", "+1".repeat(200_000)))), []);
 
@@ -270,7 +279,7 @@ const OPCODES: &str = "add sub mul mad div min abs neg and not shl shr bfe bfi p
 const MODIFIERS: &str = "pred b8 b16 b32 b64 b128 u8 u16 u32 u32 u64 s16 s32 s32 s64 f16 f16x2 f32 f64 lo hi wide sat cc
     lt eq ne nan and v2 v4 global shared local param const sync idx ballot add cas rn rzi clamp l x1.m8n8.b16";
 const OPERANDS: &str = "%p !%p %r1 %r1 %r2 %d %d 0 4 -1 1.5 0f7fc00000 _ {%r1,%r2} {%r1} {} %r1|%p [%d] [%r1+4] [%p] []
-    [p] [p+4] [s] [frame+2] s frame p k L %tid.x (%r1) [c]";
+    [p] [p+4] [s] [frame+2] s frame p k L %tid.x (4) [c] s[%r1] s[%d+1] s[%p] s[1.5] s[s[%r1]] %r1[2]";
 
 fn instruction() -> impl Strategy<Value = String> {
     let words = |all: &'static str, count| {
@@ -283,10 +292,9 @@ fn instruction() -> impl Strategy<Value = String> {
         |(is_guarded, opcode, modifiers, operands)| {
             let (guard, mnemonic) =
                 (if is_guarded { "@%p " } else { "" }, [opcode, modifiers].concat().join("."));
-            format!(
-                "{guard}{mnemonic} {}; st.u32 [%d], %r1; @%p st.u64 [%d], %d;\n",
-                operands.join(", ")
-            )
+            let list = if mnemonic.starts_with("call") { "(%r1)" } else { "(4)" };
+            let operands = operands.join(", ").replace("(4)", list);
+            format!("{guard}{mnemonic} {operands}; st.u32 [%d], %r1; @%p st.u64 [%d], %d;\n")
         },
     )
 }
@@ -297,6 +305,7 @@ proptest! {
     #[test]
     fn any_instructions_make_a_well_typed_kernel(instructions in prop::collection::vec(instruction(), 1..60)) {
         let text = kernel(&format!(".shared .b32 s[8]; .const .b32 c; .local .b8 frame[8]; {} L:", instructions.concat()));
+        prop_assert_eq!(problems(&text), []);
         let printed = kir::print(&lower(&text).unwrap().kernel.descriptor);
         prop_assert_eq!(kir::SourceFile::new(&printed).problems(), [], "{}", printed);
     }

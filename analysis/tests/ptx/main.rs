@@ -10,6 +10,7 @@ mod lanes;
 mod loops;
 mod matrices;
 mod memory;
+mod spellings;
 
 use warpsight_analysis::reference::{self, Buffer, Launch, Memory};
 use warpsight_analysis::{Code, KernelAudit, Severity, Target, audit};

@@ -108,6 +108,7 @@ fn no_memory_instruction_is_passed_over() {
         "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r2, %r3, %r4, %r5}, %d2, %d3, 1, 1, 1, 0, 0;",
         "wmma.load.c.sync.aligned.row.m16n16k16.f16 {%r2, %r3, %r4, %r5}, [%in], 16;",
         "mbarrier.init.shared.b64 [other], 32;",
+        "mbarrier.init.shared.b64 other[2], 32;",
         "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [other], 1, [first];",
         "ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%r2, %r3}, [other];",
         "invented.next.year %r2, [%in];",

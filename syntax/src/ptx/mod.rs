@@ -127,7 +127,8 @@ impl Module {
             span: function.span,
         });
         let arrays = tree.variables.iter().filter(|it| it.space == StateSpace::Shared);
-        let arrays = arrays.map(|array| Symbol {
+        // The variables of `name<9>` are named where they are used, and are listed as one.
+        let arrays = arrays.filter(|it| it.declaration.contains(it.name)).map(|array| Symbol {
             kind: SymbolKind::SharedArray,
             name: names::bare(tree.text(array.name)),
             name_span: array.name,

@@ -55,6 +55,7 @@ pub(super) struct Variable {
     pub scalar: Option<Scalar>,
     /// `None` where the size is left open.
     pub bytes: Option<u64>,
+    /// The step of a subscript. In an array of vectors, ptxas steps by one part.
     pub element_bytes: u64,
     /// It is a parameter marked `.ptr`.
     pub is_pointer: bool,
@@ -113,6 +114,10 @@ pub(super) enum Operand {
     Not(Box<Operand>),
     /// `name + 4`
     Offset(Box<Operand>, u64),
+    /// `array[index]`
+    Element(Box<[Operand; 2]>),
+    /// The labels `name<9>`, until names are resolved.
+    Numbered(Span, u64),
     /// `{a, b}`, `(a, b)` or `a|b`
     Group(Box<[Operand]>),
     /// `[a]`, or a texture's `[a, b]`
@@ -150,6 +155,7 @@ impl Operand {
     pub(super) fn children(&self) -> &[Self] {
         match self {
             Self::Group(parts) | Self::Address(parts) => parts,
+            Self::Element(parts) => &parts[..],
             Self::Not(inner) | Self::Offset(inner, _) => std::slice::from_ref(inner),
             _ => &[],
         }

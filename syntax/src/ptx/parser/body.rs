@@ -45,10 +45,11 @@ impl Parser<'_> {
         match self.cursor.text() {
             ".loc" => return self.location(),
             ".file" => return self.file(),
+            ".target" => return self.target(),
             ".pragma" | ".callprototype" | ".calltargets" | ";" => self.cursor.skip_statement(),
             ".branchtargets" => {
                 self.cursor.advance();
-                let targets = self.cursor.operands(";", 0)?;
+                let targets = self.cursor.branch_targets()?;
                 if let Some(label) = self.function.labels.last_mut() {
                     label.targets = targets.into();
                 }
@@ -59,24 +60,43 @@ impl Parser<'_> {
     }
 
     fn instruction_or_label(&mut self, start: Span) -> Checked<()> {
-        let guard = if self.cursor.eat("@") { Some(Box::new(self.cursor.term(0)?)) } else { None };
-        let mut mnemonic = self.cursor.dotted_name("an instruction")?;
+        let guard =
+            if self.cursor.eat("@") { Some(Box::new(self.cursor.operand(0)?)) } else { None };
+        let mnemonic = self.cursor.dotted_name("an instruction")?;
         if guard.is_none() && self.cursor.eat(":") {
             let position = self.function.instructions.len();
             let label = self.function.labels.push(Label { position, targets: Vec::new() });
             self.scopes.note_label();
             return self.declare(mnemonic, Operand::Label(label));
         }
-        // Blanks may stand between modifiers.
-        while self.cursor.token == Token::Dotted && !self.cursor.starts_line() {
-            mnemonic = mnemonic.to(self.cursor.advance());
-        }
-        let operands = self.cursor.operands(";", 0)?;
+        let mnemonic = self.modifiers(mnemonic)?;
+        let operands = match self.cursor.slice(mnemonic).split('.').next().map(str::trim_end) {
+            Some("call") => self.cursor.call_operands()?,
+            _ => self.cursor.operands(";", 0)?,
+        };
         self.note_frame_object(mnemonic, &operands);
         let (span, location) = (start.to(self.cursor.previous), self.location);
         self.function.instructions.push(Instruction { span, mnemonic, guard, operands, location });
         self.scopes.note_instruction();
         Ok(())
+    }
+
+    /// Extends `mnemonic` over the modifiers that are not joined to it.
+    fn modifiers(&mut self, mut mnemonic: Span) -> Checked<Span> {
+        // Early versions number the constant banks.
+        let is_joined = self.cursor.span.start == mnemonic.end;
+        if self.cursor.at("[") && is_joined && self.cursor.slice(mnemonic).ends_with(".const") {
+            self.cursor.advance();
+            self.cursor.operands("]", 0)?;
+        }
+        // A directive is left alone, so that a missing `;` is reported on its own line.
+        while self.cursor.token == Token::Dotted
+            && !self.at_item()
+            && !matches!(self.cursor.text(), ".loc" | ".reg" | ".pragma" | ".file")
+        {
+            mnemonic = mnemonic.to(self.cursor.advance());
+        }
+        Ok(mnemonic)
     }
 
     /// LLVM takes the address of an object in its frame with `add %r, %SP, offset`, and that of

@@ -1,4 +1,4 @@
-//! The stream of tokens, with one of lookahead.
+//! The stream of tokens.
 
 use logos::Logos;
 
@@ -6,6 +6,7 @@ use crate::problem::Checked;
 use crate::ptx::lexer::Token;
 use crate::{Problem, ProblemCode, Span};
 
+#[derive(Clone)]
 pub(super) struct Cursor<'a> {
     lexer: logos::Lexer<'a, Token>,
     pub token: Token,
@@ -48,6 +49,13 @@ impl<'a> Cursor<'a> {
                 _ => {}
             }
         }
+    }
+
+    /// The cursor as it will be at the next token.
+    pub(super) fn peek(&self) -> Self {
+        let mut next = self.clone();
+        next.advance();
+        next
     }
 
     pub(super) fn at(&self, text: &str) -> bool {

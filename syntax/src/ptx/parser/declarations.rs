@@ -1,7 +1,7 @@
 //! Declarations of registers, variables and parameters.
 
 use super::Parser;
-use super::scopes::Bank;
+use super::scopes::{Bank, Member};
 use crate::descriptor::Scalar;
 use crate::problem::Checked;
 use crate::ptx::lexer::Token;
@@ -97,24 +97,15 @@ impl Parser<'_> {
     /// Declares one name, and returns it.
     fn declarator(&mut self, start: Span, shape: Shape, is_local: bool) -> Checked<Span> {
         let name = self.cursor.take(Token::Name, "a name")?;
-        let mut count = None;
-        if self.cursor.eat("<") {
-            count = Some(self.cursor.integer()?);
-            self.cursor.expect(">")?;
-        }
+        let count = self.cursor.count()?;
         if shape.space == StateSpace::Reg {
-            let ty = shape.scalar.map_or(Scalar::U64, raw);
-            let bank = Bank { name, ty, parts: shape.parts, count };
-            match is_local {
-                true => self.scopes.declare_registers(self.cursor.slice(name), bank),
-                false => self.global_banks.push(bank),
-            }
+            let member = Member::Register(shape.scalar.map_or(Scalar::U64, raw), shape.parts);
+            self.declare_bank(Bank { name, member, count }, is_local);
             return Ok(name);
         }
-        let element_bytes = shape.element_bytes * u64::from(shape.parts);
         let mut scalar = shape.scalar.filter(|_| shape.parts == 1);
         let is_dynamic = shape.space == StateSpace::Shared && self.cursor.slice(start) == ".extern";
-        let mut bytes = (!is_dynamic).then_some(element_bytes);
+        let mut bytes = (!is_dynamic).then_some(shape.element_bytes * u64::from(shape.parts));
         while self.cursor.eat("[") {
             scalar = None;
             bytes = match self.cursor.operands("]", 0)?[..] {
@@ -133,14 +124,17 @@ impl Parser<'_> {
             space: shape.space,
             scalar,
             bytes,
-            element_bytes,
+            element_bytes: shape.element_bytes,
             is_pointer: shape.is_pointer,
             boundaries: Vec::new(),
         });
+        if count.is_some() {
+            let member = Member::Variable { model: variable, is_local };
+            self.declare_bank(Bank { name, member, count }, is_local);
+            return Ok(name);
+        }
         if self.cursor.eat("=") {
-            while !self.cursor.at(";") && !self.cursor.at_end() && !self.at_item() {
-                self.cursor.advance();
-            }
+            self.skip_initializer();
         }
         if self.cursor.slice(name).starts_with("__local_depot") {
             self.depot = Some(variable);
@@ -153,6 +147,28 @@ impl Parser<'_> {
             self.tree.references.push((name, Referent::Name(name)));
         }
         Ok(name)
+    }
+
+    fn declare_bank(&mut self, bank: Bank, is_local: bool) {
+        match is_local {
+            true => self.scopes.declare_bank(self.cursor.slice(bank.name), bank),
+            false => self.global_banks.push(bank),
+        }
+    }
+
+    /// Stops before the next name of the declaration, or at its end.
+    fn skip_initializer(&mut self) {
+        let mut depth = 0usize;
+        while !self.cursor.at_end() && !self.at_item() {
+            match self.cursor.text() {
+                ";" => return,
+                "," if depth == 0 => return,
+                "{" => depth += 1,
+                "}" => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            self.cursor.advance();
+        }
     }
 
     fn bad_extent(&self, name: Span, code: ProblemCode, fault: &str) -> Problem {

@@ -1,6 +1,7 @@
 //! Reads a module. A statement that does not parse is reported, and the rest is still read.
 
 mod body;
+mod constants;
 mod cursor;
 mod debug;
 mod declarations;
@@ -27,7 +28,8 @@ struct Parser<'a> {
     tree: Tree,
     problems: Vec<Problem>,
     globals: FxHashMap<&'a str, Operand>,
-    /// Each function gets registers of its own for those that the module declares.
+    /// Each function gets registers of its own for those that the module declares, but shares its
+    /// numbered variables.
     global_banks: Vec<Bank>,
     /// It has no calling convention, and may declare a kernel's parameters in its body.
     is_first_version: bool,
@@ -124,14 +126,7 @@ impl Parser<'_> {
                 self.cursor.advance();
                 self.tree.address_bits = Some(self.cursor.integer()?);
             }
-            ".target" => {
-                self.cursor.advance();
-                let target = self.cursor.take(Token::Name, "a target")?;
-                self.tree.target.get_or_insert(target);
-                while self.cursor.eat(",") {
-                    self.cursor.take(Token::Name, "an option of the target")?;
-                }
-            }
+            ".target" => return self.target(),
             _ => {
                 // It stands where it is, whatever line the last item ended on.
                 self.cursor.previous = Span::new(self.cursor.span.start, self.cursor.span.start);
@@ -143,11 +138,21 @@ impl Parser<'_> {
         Ok(())
     }
 
+    fn target(&mut self) -> Checked<()> {
+        self.cursor.advance();
+        let target = self.cursor.take(Token::Name, "a target")?;
+        self.tree.target.get_or_insert(target);
+        while self.cursor.eat(",") {
+            self.cursor.take(Token::Name, "an option of the target")?;
+        }
+        Ok(())
+    }
+
     fn function(&mut self, start: Span) -> Checked<()> {
         self.function = Function { is_entry: self.cursor.at(".entry"), ..Function::default() };
         (self.scopes, self.location, self.depot) = (Scopes::for_function(), None, None);
         for &bank in &self.global_banks {
-            self.scopes.declare_registers(self.cursor.slice(bank.name), bank);
+            self.scopes.declare_bank(self.cursor.slice(bank.name), bank);
         }
         self.cursor.advance();
         if self.cursor.eat(".attribute") {

@@ -5,17 +5,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Parser;
 use crate::descriptor::Scalar;
 use crate::problem::Checked;
-use crate::ptx::tree::{Operand, Referent, RegisterId};
+use crate::ptx::tree::{Operand, Referent, Variable, VariableId};
 use crate::{MAX_DEPTH, Problem, ProblemCode, Span};
 
-/// One register, or those that `%r<9>` declares.
+/// One register, or the registers or variables that `%r<9>` declares.
 #[derive(Clone, Copy)]
 pub(super) struct Bank {
     pub name: Span,
-    pub ty: Scalar,
-    /// More than one in a vector.
-    pub parts: u8,
+    pub member: Member,
     pub count: Option<u64>,
+}
+
+/// What each name of a bank stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Member {
+    /// With its number of parts, which is more than one in a vector.
+    Register(Scalar, u8),
+    /// A copy of `model`.
+    Variable { model: VariableId, is_local: bool },
 }
 
 /// A scope is a position in `parents`.
@@ -26,7 +33,7 @@ pub(super) struct Scopes<'a> {
     depth: usize,
     /// The flag tells `%r<9>` from a register that is called `%r`.
     banks: FxHashMap<(usize, &'a str, bool), Bank>,
-    /// A register gets here, and gets its id, when it is first used.
+    /// A member of a bank gets here, and gets its id, when it is first used.
     names: FxHashMap<(usize, &'a str), (Operand, Span)>,
     of_instructions: Vec<usize>,
     of_labels: Vec<usize>,
@@ -56,7 +63,7 @@ impl<'a> Scopes<'a> {
         true
     }
 
-    pub(super) fn declare_registers(&mut self, name: &'a str, bank: Bank) {
+    pub(super) fn declare_bank(&mut self, name: &'a str, bank: Bank) {
         self.banks.insert((self.current, name, bank.count.is_some()), bank);
     }
 
@@ -66,6 +73,11 @@ impl<'a> Scopes<'a> {
 
     pub(super) fn note_label(&mut self) {
         self.of_labels.push(self.current);
+    }
+
+    fn label(&self, innermost: usize, name: &str) -> Option<Operand> {
+        let mut scopes = std::iter::successors(Some(innermost), |&scope| self.parents[scope]);
+        scopes.find_map(|scope| self.names.get(&(scope, name))).map(|(label, _)| label.clone())
     }
 
     fn bank(&self, scope: usize, name: &'a str) -> Option<Bank> {
@@ -107,8 +119,10 @@ impl<'a> Parser<'a> {
             }
         }
         for (position, label) in function.labels.iter_mut().enumerate() {
-            for operand in &mut label.targets {
-                self.resolve(self.scopes.of_labels[position], operand, function.has_errors);
+            let scope = self.scopes.of_labels[position];
+            for mut operand in std::mem::take(&mut label.targets) {
+                self.resolve(scope, &mut operand, function.has_errors);
+                label.targets.extend_from_slice(operand.parts());
             }
         }
         function.registers = std::mem::take(&mut self.function.registers);
@@ -124,8 +138,7 @@ impl<'a> Parser<'a> {
                 if let Some(meaning) = self.meaning(scope, span) {
                     *operand = meaning;
                 } else if !is_special(text) && !is_broken && self.scopes.reported.insert(text) {
-                    let message = format!("`{text}` is not declared");
-                    self.report(Problem::new(ProblemCode::UnknownName, span, message));
+                    self.report(undeclared(text, span));
                 }
             }
             Operand::Not(inner) | Operand::Offset(inner, _) => {
@@ -133,12 +146,16 @@ impl<'a> Parser<'a> {
             }
             Operand::Group(parts) | Operand::Address(parts) => {
                 parts.iter_mut().for_each(|part| self.resolve(scope, part, is_broken));
-                // `array[2]`
-                if let [Operand::Variable(array), Operand::Address(subscript)] = &parts[..]
-                    && let [Operand::Integer(index)] = subscript[..]
-                {
-                    let offset = index.wrapping_mul(self.tree.variables[*array].element_bytes);
-                    *operand = Operand::Offset(Box::new(Operand::Variable(*array)), offset);
+            }
+            Operand::Element(parts) => {
+                parts.iter_mut().for_each(|part| self.resolve(scope, part, is_broken));
+            }
+            &mut Operand::Numbered(span, count) => {
+                let names = (0..count).map(|it| format!("{}{it}", self.cursor.slice(span)));
+                match names.map(|name| self.scopes.label(scope, &name).ok_or(name)).collect() {
+                    Ok(labels) => *operand = Operand::Group(labels),
+                    Err(_) if is_broken => {}
+                    Err(name) => self.report(undeclared(&name, span)),
                 }
             }
             _ => {}
@@ -148,7 +165,7 @@ impl<'a> Parser<'a> {
     fn meaning(&mut self, scope: usize, span: Span) -> Option<Operand> {
         let text = self.cursor.slice(span);
         let (name, selector) = text.split_once('.').unwrap_or((text, ""));
-        let (meaning, referent) = match self.local(scope, name) {
+        let (meaning, referent) = match self.local(scope, name, span) {
             Some((meaning, declaration)) => (meaning, Referent::Name(declaration)),
             None => match *self.globals.get(name)? {
                 Operand::Function(id) => (Operand::Function(id), Referent::Function(id)),
@@ -165,26 +182,47 @@ impl<'a> Parser<'a> {
         Some(part.and_then(|part| meaning.parts().get(part).cloned()).unwrap_or(meaning))
     }
 
-    fn local(&mut self, innermost: usize, name: &'a str) -> Option<(Operand, Span)> {
+    fn local(&mut self, innermost: usize, name: &'a str, used: Span) -> Option<(Operand, Span)> {
         let mut scope = innermost;
         loop {
             if let Some(found) = self.scopes.names.get(&(scope, name)) {
                 return Some(found.clone());
             }
             if let Some(bank) = self.scopes.bank(scope, name) {
-                let mut register = || -> RegisterId { self.function.registers.push(bank.ty) };
-                let meaning = match bank.parts {
-                    1 => Operand::Register(register()),
-                    parts => {
-                        Operand::Group((0..parts).map(|_| Operand::Register(register())).collect())
-                    }
-                };
+                let meaning = self.new_member(used, bank.member);
                 self.scopes.names.insert((scope, name), (meaning.clone(), bank.name));
                 return Some((meaning, bank.name));
             }
             scope = self.scopes.parents[scope]?;
         }
     }
+
+    fn new_member(&mut self, name: Span, member: Member) -> Operand {
+        match member {
+            Member::Register(ty, parts) => {
+                let mut register = || Operand::Register(self.function.registers.push(ty));
+                match parts {
+                    1 => register(),
+                    _ => Operand::Group((0..parts).map(|_| register()).collect()),
+                }
+            }
+            Member::Variable { model, is_local } => {
+                let variables = &mut self.tree.variables;
+                let mut copy = || {
+                    Operand::Variable(variables.push(Variable { name, ..variables[model].clone() }))
+                };
+                if is_local {
+                    copy()
+                } else {
+                    self.globals.entry(self.cursor.slice(name)).or_insert_with(copy).clone()
+                }
+            }
+        }
+    }
+}
+
+fn undeclared(name: &str, span: Span) -> Problem {
+    Problem::new(ProblemCode::UnknownName, span, format!("`{name}` is not declared"))
 }
 
 /// Any name may be a special register of a later version, unless it looks like a compiler's own.

@@ -40,6 +40,15 @@ impl Frame {
     }
 }
 
+/// Two vectors of registers are passed as their parts.
+fn part_by_part<'a>(
+    (formal, actual): (&'a Operand, &'a Operand),
+) -> impl Iterator<Item = (&'a Operand, &'a Operand)> {
+    let are_alike = formal.parts().len() == actual.parts().len();
+    let parts = |it: &'a Operand| if are_alike { it.parts() } else { std::slice::from_ref(it) };
+    parts(formal).iter().zip(parts(actual))
+}
+
 impl Translator<'_> {
     /// `call (results), callee, (arguments)`
     pub(super) fn call(&mut self, parts: &Parts<'_>) -> Option<()> {
@@ -92,7 +101,8 @@ impl Translator<'_> {
         };
         let [inputs, outputs] = [(&callee.parameters, arguments), (&callee.results, results)].map(
             |(formals, actuals)| {
-                formals.iter().zip(actuals).filter(|it| is_copied(self, it)).collect::<Vec<_>>()
+                let pairs = formals.iter().zip(actuals).flat_map(part_by_part);
+                pairs.filter(|it| is_copied(self, it)).collect::<Vec<_>>()
             },
         );
         for (formal, actual) in inputs {
@@ -155,6 +165,10 @@ impl Translator<'_> {
     }
 
     fn deliver(&mut self, operand: &Operand, values: impl IntoIterator<Item = NodeId>) {
+        if let Operand::Group(parts) = operand {
+            let unknown: Vec<NodeId> = parts.iter().map(|_| self.unknown(Scalar::U64)).collect();
+            return self.write_all(operand, &unknown);
+        }
         let Some(words) = self.words(operand) else {
             // What is too large to fill in is kept in memory, where its contents are unknown.
             let mut escaping = Vec::new();

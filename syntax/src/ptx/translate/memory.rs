@@ -10,9 +10,8 @@ const OTHER_ATOMIC: AtomicOp = AtomicOp::Extension(0);
 
 /// What an instruction that is not modelled may do.
 pub(super) fn classify(parts: &Parts<'_>) -> Opaque {
-    // `array[%r1]` is a group that ends in an address.
     let has_address =
-        parts.operands.iter().flat_map(Operand::parts).any(|it| matches!(it, Operand::Address(_)));
+        parts.operands.iter().any(|it| matches!(it, Operand::Address(_) | Operand::Element(_)));
     let multiplies = ["mma_async", "mma"].iter().any(|word| parts.has(word));
     Opaque::Memory(match parts.opcode {
         "fence" | "membar" | "bar" | "barrier" => return Opaque::Fence,

@@ -65,6 +65,10 @@ impl Translator<'_> {
             Operand::Float(own, bits) if ty.is_float() && own != ty => {
                 self.graph.constant(ty.encode_float(own.decode_float(bits)), raw(ty))
             }
+            // A literal is a double until the instruction gives it a size.
+            Operand::Float(Scalar::F64, bits) if ty.bytes() == 4 => {
+                self.graph.constant(Scalar::F32.encode_float(f64::from_bits(bits)), Scalar::U32)
+            }
             Operand::Float(own, bits) => self.graph.constant(bits, raw(own)),
             Operand::Name(_) => self.special_register(operand)?,
             Operand::Variable(variable) => {
@@ -79,6 +83,7 @@ impl Translator<'_> {
                 let base = self.read(base, raw(ty))?;
                 self.sum(base, offset)?
             }
+            Operand::Element(ref parts) => self.element(parts, raw(ty))?,
             Operand::Group(ref parts) if parts.len() == 1 => return self.read(&parts[0], ty),
             _ => return None,
         };
@@ -90,6 +95,16 @@ impl Translator<'_> {
             .ty
             .is_integer()
             .then(|| self.graph.with_number(BinaryOp::Add, base, offset))
+    }
+
+    /// The address of `array[index]`. The index is summed as wide as its register, and is unsigned.
+    fn element(&mut self, [array, index]: &[Operand; 2], ty: Scalar) -> Option<NodeId> {
+        let Operand::Variable(variable) = *array else { return None };
+        let index = self.integer_operand(index).filter(|_| ty.is_integer())?;
+        let (base, index) = (self.read(array, ty)?, self.graph.cast(index, ty));
+        let step = self.tree.variables[variable].element_bytes;
+        let offset = self.graph.with_number(BinaryOp::Multiply, index, step);
+        Some(self.graph.binary(BinaryOp::Add, base, offset))
     }
 
     /// The operands after the first, which must be `N`.
@@ -112,16 +127,21 @@ impl Translator<'_> {
         self.read(operand, ty).unwrap_or_else(|| self.unknown(ty))
     }
 
-    /// `[base + offset]`, as wide as its register.
+    /// `[base + offset]` or `array[index]`.
     pub(super) fn address(&mut self, operand: &Operand) -> Option<NodeId> {
         let inner = match operand {
             Operand::Address(parts) if parts.len() == 1 => &parts[0],
-            Operand::Variable(_) | Operand::Offset(..) => operand,
+            Operand::Variable(_) | Operand::Offset(..) | Operand::Element(_) => operand,
             _ => return None,
         };
-        let base = if let Operand::Offset(base, _) = inner { base } else { inner };
+        self.integer_operand(inner)
+    }
+
+    /// `base + offset`, as wide as its register, or else as an address.
+    fn integer_operand(&mut self, operand: &Operand) -> Option<NodeId> {
+        let base = if let Operand::Offset(base, _) = operand { base } else { operand };
         let ty = self.slot(base).map_or(self.tree.address_type(), |slot| self.graph.slots[slot]);
-        self.read(inner, Some(ty).filter(|ty| ty.is_integer())?)
+        self.read(operand, Some(ty).filter(|ty| ty.is_integer())?)
     }
 
     /// The registers and addresses within `operand`.

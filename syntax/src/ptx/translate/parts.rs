@@ -47,9 +47,9 @@ impl<'a> Parts<'a> {
         self.take_with(|word| scalar_type(word).filter(|_| !word.ends_with("x2") && word != "tf32"))
     }
 
-    /// `shared::cta` is `shared`.
+    /// `shared::cta` is `shared`, and `const[2]` is `const`.
     pub(super) fn take_space(&mut self) -> Option<StateSpace> {
-        self.take_with(|word| word.split("::").next()?.parse().ok())
+        self.take_with(|word| word.split([':', '[']).next()?.parse().ok())
     }
 
     /// The number in `.v4` or `.x4`.
