@@ -8,6 +8,7 @@ use crate::command::CONFLICT;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 const METHOD_NOT_FOUND: i32 = -32601;
+const NOT_INITIALIZED: i32 = -32002;
 const CANCELLED: i32 = -32800;
 
 #[test]
@@ -53,6 +54,7 @@ fn a_bad_frame_is_answered_and_the_session_goes_on() {
         ("Content-Length: 5\r\n\r\n{nope", PARSE_ERROR),
         ("Content-Length: many\r\n\r\n", PARSE_ERROR),
         ("Content-Length: 2\r\n\r\n{\"too\": \"long\"}", PARSE_ERROR),
+        ("Content-Length: 99999999999\r\n\r\n{}", PARSE_ERROR),
         ("Content-Length: 2\r\n\r\n[]", INVALID_REQUEST),
     ];
     for (frame, code) in frames {
@@ -130,4 +132,71 @@ fn a_cancelled_request_is_answered_once() {
     // The answer may have been ready before the cancellation came.
     let last = client.reply(ids[7]);
     assert!(last["error"]["code"] == CANCELLED || last["result"].is_object(), "{last}");
+}
+
+#[test]
+fn a_message_over_the_limit_is_refused_before_its_body_comes() {
+    let mut client = Client::start();
+    client.write(format!("Content-Length: {}\r\n\r\n", 257 << 20));
+    let reply = client.wait_for(|message| message.get("error").is_some());
+    assert_eq!(reply["error"]["message"], "the message is over the limit of 256 MiB");
+}
+
+#[test]
+fn an_edit_with_numbers_outside_the_protocol_is_clamped() {
+    let at = |line: Value, character: Value| json!({"line": line, "character": character});
+    let mut client = Client::start();
+    let document = json!({"uri": URI, "version": 1, "text": ""});
+    client.notify("textDocument/didOpen", json!({"textDocument": document}));
+    let (far, before) = (at(json!(u64::MAX), json!(1e30)), at(json!(-1), json!(-1)));
+    let changes = json!([
+        {"range": {"start": before, "end": far}, "rangeLength": -1, "text": CONFLICT},
+        {"range": {"start": before, "end": before}, "text": "\n"},
+        {"range": {"start": at(json!(3.0), json!(1u64 << 32)), "end": far}, "text": "\n}"},
+    ]);
+    let document = json!({"uri": URI, "version": null});
+    client.notify(
+        "textDocument/didChange",
+        json!({"textDocument": document, "contentChanges": changes}),
+    );
+    assert_eq!(
+        client.diagnostics(URI, json!(0)),
+        Client::start().open(URI, &format!("\n{CONFLICT}"))
+    );
+    let hover = client
+        .request("textDocument/hover", json!({"textDocument": {"uri": URI}, "position": far}));
+    assert_eq!(hover.get("result"), Some(&Value::Null));
+}
+
+#[test]
+fn each_stage_of_a_session_refuses_what_belongs_to_another() {
+    let refusal = |client: &mut Client, method: &str| {
+        client.request(method, json!({"query": ""}))["error"]["code"].take()
+    };
+    let mut client = Client::spawn();
+    assert_eq!(refusal(&mut client, "workspace/symbol"), NOT_INITIALIZED);
+    client.request("initialize", json!({"capabilities": {}}));
+    assert_eq!(refusal(&mut client, "initialize"), INVALID_REQUEST);
+    client.notify("shutdown", Value::Null);
+    assert_eq!(refusal(&mut client, "workspace/symbol"), Value::Null);
+    client.request("shutdown", Value::Null);
+    assert_eq!(refusal(&mut client, "workspace/symbol"), INVALID_REQUEST);
+}
+
+#[test]
+fn a_request_about_a_document_that_is_not_open_has_no_answer() {
+    let mut client = Client::start();
+    let place = json!({"line": 0, "character": 0});
+    let params = json!({
+        "textDocument": {"uri": URI}, "position": place, "positions": [place], "newName": "x",
+        "range": range((0, 0), (1, 0)), "options": {"tabSize": 2, "insertSpaces": true},
+        "context": {"includeDeclaration": true, "triggerKind": 1, "isRetrigger": false},
+    });
+    let methods = "hover codeAction inlayHint codeLens completion signatureHelp definition references
+        documentHighlight prepareRename rename documentSymbol semanticTokens/full semanticTokens/range
+        foldingRange selectionRange formatting";
+    for method in methods.split_whitespace() {
+        let reply = client.request(&format!("textDocument/{method}"), params.clone());
+        assert_eq!(reply.get("result"), Some(&Value::Null), "{method}: {reply}");
+    }
 }

@@ -64,6 +64,24 @@ fn signature_help_follows_a_half_typed_call() {
 }
 
 #[test]
+fn past_the_last_argument_no_parameter_can_be_marked() {
+    let mut client = Client::start();
+    client.open(URI, &KERNEL.replace("min(%i, ", "min(%i, 1, "));
+    let help = ask(&mut client, "signatureHelp", (4, 18), json!({}));
+    let signature = &help["signatures"][0];
+    assert_eq!(signature["label"], "min(a, b)");
+    assert!(help.get("activeParameter").or(signature.get("parameters")).is_none(), "{help}");
+}
+
+#[test]
+fn no_symbol_has_a_blank_name() {
+    let mut client = Client::start();
+    client.open(URI, &KERNEL.replace('🦀', " "));
+    let symbols = ask(&mut client, "documentSymbol", (0, 0), json!({}));
+    assert_eq!(each(&symbols, "name"), json!(["k", "` `"]));
+}
+
+#[test]
 fn a_name_leads_to_its_definition_and_uses() {
     let mut client = editor(json!({}));
     let places = [range((2, 2), (2, 4)), range((3, 13), (3, 15)), range((4, 11), (4, 13))];

@@ -1,7 +1,9 @@
 //! A bar on the terminal, once an audit has taken long enough to wonder about.
 
+use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use warpsight_analysis::Document;
@@ -19,15 +21,23 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn start(files: usize) -> Self {
+        Self::start_on(&io::stderr(), ProgressDrawTarget::stderr(), files)
+    }
+
+    fn start_on(stream: &impl IsTerminal, target: ProgressDrawTarget, files: usize) -> Self {
+        Self::after(PATIENCE, stream.is_terminal().then_some(target), files)
+    }
+
+    fn after(patience: Duration, target: Option<ProgressDrawTarget>, files: usize) -> Self {
         let style = ProgressStyle::with_template("Auditing {wide_bar} {percent:>3}%");
         let bar =
             ProgressBar::with_draw_target(Some(files as u64 * STEPS), ProgressDrawTarget::hidden());
         bar.set_style(style.expect("the template is valid"));
+        let Some(target) = target else { return Self { bar, delay: None } };
         let ((sender, done), shown) = (mpsc::channel(), bar.clone());
         let show = move || {
-            if done.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                // It stays hidden unless standard error is a terminal.
-                shown.set_draw_target(ProgressDrawTarget::stderr());
+            if done.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+                shown.set_draw_target(target);
                 shown.tick();
             }
         };
@@ -53,5 +63,53 @@ impl Drop for Progress {
             let _ = thread.join();
         }
         self.bar.finish_and_clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use indicatif::InMemoryTerm;
+    use warpsight_analysis::{Format, Settings};
+
+    use super::*;
+
+    fn terminal() -> (InMemoryTerm, ProgressDrawTarget) {
+        let screen = InMemoryTerm::new(2, 40);
+        (screen.clone(), ProgressDrawTarget::term_like(Box::new(screen)))
+    }
+
+    fn audit(progress: &Progress, kernels: usize) {
+        let text: String =
+            (0..kernels).map(|it| format!("kernel k{it} workgroup(32) {{\n}}\n")).collect();
+        progress.audit(&mut Document::new(Format::Kir, &text, Settings::default()));
+    }
+
+    #[test]
+    fn a_long_audit_shows_its_share_of_the_files_and_leaves_nothing_behind() {
+        let (screen, target) = terminal();
+        let mut progress = Progress::after(Duration::ZERO, Some(target), 4);
+        let (_sender, thread) = progress.delay.take().unwrap();
+        thread.join().unwrap();
+        for (kernels, share) in [(0, " 25%"), (1, " 50%"), (40, " 75%")] {
+            audit(&progress, kernels);
+            progress.bar.force_draw();
+            let line = screen.contents();
+            assert!(line.starts_with("Auditing") && line.ends_with(share), "{line}");
+        }
+        drop(progress);
+        assert_eq!(screen.contents(), "");
+    }
+
+    #[test]
+    fn a_short_audit_draws_nothing() {
+        let (screen, target) = terminal();
+        audit(&Progress::after(Duration::from_secs(1 << 20), Some(target), 1), 3);
+        assert_eq!(screen.moves_since_last_check(), "");
+    }
+
+    #[test]
+    fn nothing_is_ever_drawn_into_a_file() {
+        let progress = Progress::start_on(&tempfile::tempfile().unwrap(), terminal().1, 1);
+        assert!(progress.delay.is_none() && progress.bar.is_hidden());
     }
 }

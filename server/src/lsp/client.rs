@@ -1,8 +1,7 @@
 //! What the client can do.
 
-use tower_lsp::lsp_types::{
-    ClientCapabilities, MarkupKind, PositionEncodingKind, ResourceOperationKind,
-};
+use serde_json::Value;
+use tower_lsp::lsp_types::Diagnostic;
 
 use crate::text::Encoding;
 
@@ -24,57 +23,71 @@ pub(super) struct Client {
     pub watches_files: bool,
     pub refreshes_inlay_hints: bool,
     pub refreshes_code_lenses: bool,
+    /// These five are taken for granted unless the client denies them: many that handle them do
+    /// not say so.
+    pub takes_actions: bool,
+    pub takes_preferred_actions: bool,
+    pub takes_active_parameters: bool,
+    takes_related_information: bool,
+    takes_diagnostic_data: bool,
 }
 
 impl Client {
-    pub(super) fn new(capabilities: &ClientCapabilities) -> Self {
-        let general = capabilities.general.clone().unwrap_or_default();
-        let document = capabilities.text_document.clone().unwrap_or_default();
-        let workspace = capabilities.workspace.clone().unwrap_or_default();
-        let completion = document.completion.unwrap_or_default();
-        let kinds = completion.completion_item_kind.and_then(|it| it.value_set);
-        let completion = completion.completion_item.unwrap_or_default();
-        let signature =
-            document.signature_help.and_then(|it| it.signature_information).unwrap_or_default();
-        let edits = workspace.workspace_edit.unwrap_or_default();
-        let has_markdown = |formats: Option<Vec<MarkupKind>>| {
-            formats.is_some_and(|it| it.contains(&MarkupKind::Markdown))
-        };
-        let has_utf8 =
-            general.position_encodings.is_some_and(|it| it.contains(&PositionEncodingKind::UTF8));
-        let can = |capability: Option<bool>| capability == Some(true);
+    /// A capability of the wrong type, or a value that is not known, counts as absent.
+    pub(super) fn new(capabilities: &Value) -> Self {
+        let (document, workspace) = (&capabilities["textDocument"], &capabilities["workspace"]);
+        let (completion, actions) = (&document["completion"], &document["codeAction"]);
+        let signature = &document["signatureHelp"]["signatureInformation"];
+        let (edits, diagnostics) = (&workspace["workspaceEdit"], &document["publishDiagnostics"]);
+        let has_utf8 = names(&capabilities["general"]["positionEncodings"]).any(|it| it == "utf-8");
         Self {
             encoding: if has_utf8 { Encoding::Utf8 } else { Encoding::Utf16 },
-            hovers_markdown: has_markdown(document.hover.and_then(|it| it.content_format)),
-            completes_markdown: has_markdown(completion.documentation_format),
-            signs_markdown: has_markdown(signature.documentation_format),
-            takes_snippets: can(completion.snippet_support),
-            takes_parameter_offsets: can(signature
-                .parameter_information
-                .and_then(|it| it.label_offset_support)),
-            takes_nested_symbols: can(document
-                .document_symbol
-                .and_then(|it| it.hierarchical_document_symbol_support)),
-            takes_versioned_edits: can(edits.document_changes),
-            takes_newer_completion_kinds: kinds.is_some(),
-            creates_files: can(edits.document_changes)
-                && edits
-                    .resource_operations
-                    .is_some_and(|it| it.contains(&ResourceOperationKind::Create)),
-            prepares_renames: can(document.rename.and_then(|it| it.prepare_support)),
-            answers_configuration: can(workspace.configuration),
-            shows_progress: can(capabilities.window.as_ref().and_then(|it| it.work_done_progress)),
-            watches_files: can(workspace
-                .did_change_watched_files
-                .and_then(|it| it.dynamic_registration)),
-            refreshes_inlay_hints: can(workspace.inlay_hint.and_then(|it| it.refresh_support)),
-            refreshes_code_lenses: can(workspace.code_lens.and_then(|it| it.refresh_support)),
+            hovers_markdown: prefers_markdown(&document["hover"]["contentFormat"]),
+            completes_markdown: prefers_markdown(
+                &completion["completionItem"]["documentationFormat"],
+            ),
+            signs_markdown: prefers_markdown(&signature["documentationFormat"]),
+            takes_snippets: completion["completionItem"]["snippetSupport"] == true,
+            takes_newer_completion_kinds: completion["completionItemKind"]["valueSet"].is_array(),
+            takes_parameter_offsets: signature["parameterInformation"]["labelOffsetSupport"]
+                == true,
+            takes_nested_symbols: document["documentSymbol"]["hierarchicalDocumentSymbolSupport"]
+                == true,
+            takes_versioned_edits: edits["documentChanges"] == true,
+            creates_files: edits["documentChanges"] == true
+                && names(&edits["resourceOperations"]).any(|it| it == "create"),
+            prepares_renames: document["rename"]["prepareSupport"] == true,
+            answers_configuration: workspace["configuration"] == true,
+            shows_progress: capabilities["window"]["workDoneProgress"] == true,
+            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            refreshes_inlay_hints: workspace["inlayHint"]["refreshSupport"] == true,
+            refreshes_code_lenses: workspace["codeLens"]["refreshSupport"] == true,
+            takes_actions: actions["codeActionLiteralSupport"] != false,
+            takes_preferred_actions: actions["isPreferredSupport"] != false,
+            takes_active_parameters: signature["activeParameterSupport"] != false,
+            takes_related_information: diagnostics["relatedInformation"] != false,
+            takes_diagnostic_data: diagnostics["dataSupport"] != false,
         }
+    }
+
+    /// Takes out what the client has said that it cannot take.
+    pub(super) fn trim(self, diagnostic: &mut Diagnostic) {
+        diagnostic.related_information.take_if(|_| !self.takes_related_information);
+        diagnostic.data.take_if(|_| !self.takes_diagnostic_data);
     }
 }
 
 impl Default for Client {
     fn default() -> Self {
-        Self::new(&ClientCapabilities::default())
+        Self::new(&Value::Null)
     }
+}
+
+fn names(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// Formats are listed in the order of preference.
+fn prefers_markdown(formats: &Value) -> bool {
+    names(formats).find(|&it| it == "markdown" || it == "plaintext") == Some("markdown")
 }

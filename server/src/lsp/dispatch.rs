@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tower_lsp::LspService;
@@ -21,8 +21,10 @@ use tower_service::Service;
 
 use super::framing::Frame;
 use super::handlers::Handlers;
+use super::introduction::Introduction;
 use super::outbox::Outbox;
 use super::parent;
+use super::repair::repair;
 use super::worker::Worker;
 
 /// How long the work in hand, and then the output, may each hold up the exit.
@@ -52,16 +54,22 @@ pub(super) async fn serve(
             () = &mut orphaned => break is_shut_down,
         };
         let Some(frame) = frame else { break true };
-        let Some(request) = dispatcher.decode(frame) else { continue };
-        match request.method() {
-            "initialize" => {
-                is_initialized = true;
-                let process =
-                    request.params().and_then(|it| i32::deserialize(&it["processId"]).ok());
-                orphaned.set(parent::death(process));
+        let Some(mut request) = dispatcher.decode(frame) else { continue };
+        match (request.method(), request.id()) {
+            ("initialize", Some(id)) => {
+                // tower-lsp refuses a second one.
+                if !std::mem::replace(&mut is_initialized, true) {
+                    let introduction = Introduction::read(request.params().unwrap_or(&Value::Null));
+                    orphaned.set(parent::death(introduction.process));
+                    dispatcher.service.inner().meet(introduction);
+                }
+                let bare = json!({"capabilities": {}});
+                request = Request::build("initialize").id(id.clone()).params(bare).finish();
             }
-            "exit" => break is_shut_down,
-            "shutdown" => is_shut_down = is_initialized,
+            ("exit", _) => break is_shut_down,
+            ("shutdown", Some(_)) => is_shut_down = is_initialized,
+            // tower-lsp would act on these without answering.
+            ("initialize" | "shutdown", None) => continue,
             _ => {}
         }
         dispatcher.dispatch(request).await;
@@ -89,12 +97,7 @@ impl Dispatcher {
             self.outbox.receive(message);
             return None;
         }
-        // Clients send `null` or `{}` with `shutdown`, and tower-lsp refuses both.
-        if message["method"] == "shutdown"
-            && let Some(fields) = message.as_object_mut()
-        {
-            fields.remove("params");
-        }
+        repair(&mut message);
         let id = Id::deserialize(&message["id"]).unwrap_or(Id::Null);
         let request: Request = serde_json::from_value(message)
             .map_err(|cause| refuse(id, Error::invalid_request(), cause.to_string()))

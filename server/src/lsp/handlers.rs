@@ -18,6 +18,7 @@ use super::features::{
     Context, actions, completion, conversion, hover, kernels, labels, navigation, optimization,
     report, structure, symbols, target, tokens,
 };
+use super::introduction::Introduction;
 use super::outbox::Outbox;
 use super::worker::Worker;
 use crate::settings::{self, EditorSettings};
@@ -39,6 +40,15 @@ impl Handlers {
             .custom_method("warpsight/optimize", Self::optimize)
             .finish();
         service
+    }
+
+    pub(super) fn meet(&self, introduction: Introduction) {
+        let Introduction { client, folders, options, .. } = introduction;
+        self.client.get_or_init(|| client);
+        self.worker.tell(move |session| {
+            (session.client, session.documents.client, session.folders) = (client, client, folders);
+            session.set_editor_settings(options.get(EditorSettings::SECTION).unwrap_or(&options));
+        });
     }
 
     fn client(&self) -> Client {
@@ -120,19 +130,11 @@ fn paths(folders: &[lsp::WorkspaceFolder]) -> Vec<PathBuf> {
 
 #[tower_lsp::async_trait]
 impl LanguageServer for Handlers {
-    async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
-        let client = *self.client.get_or_init(|| Client::new(&params.capabilities));
-        let root = params.root_uri.as_ref().and_then(super::documents::path_of);
-        let folders = params.workspace_folders.map_or(Vec::from_iter(root), |it| paths(&it));
-        let options = params.initialization_options.unwrap_or_default();
-        self.worker.tell(move |session| {
-            (session.client, session.folders) = (client, folders);
-            session.documents.shows_progress = client.shows_progress;
-            session.set_editor_settings(options.get(EditorSettings::SECTION).unwrap_or(&options));
-        });
+    /// Its parameters have gone to [`Self::meet`].
+    async fn initialize(&self, _: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
         let version = Some(env!("CARGO_PKG_VERSION").into());
         let server_info = Some(lsp::ServerInfo { name: "warpsight".into(), version });
-        Ok(lsp::InitializeResult { capabilities: capabilities(client), server_info })
+        Ok(lsp::InitializeResult { capabilities: capabilities(self.client()), server_info })
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {

@@ -46,9 +46,17 @@ impl Outbox {
         Ok(Self { items: sender, requests: Arc::default() })
     }
 
+    /// With a function that returns what has been sent since it was last called.
     #[cfg(test)]
-    pub(super) fn nowhere() -> Self {
-        Self { items: mpsc::channel().0, requests: Arc::default() }
+    pub(super) fn recorded() -> (Self, impl Fn() -> Vec<Value>) {
+        let (items, sent) = mpsc::channel();
+        let parse = |item| match item {
+            Item::Message(message) => serde_json::from_str(&message).ok(),
+            Item::Marker(_) => None,
+        };
+        (Self { items, requests: Arc::default() }, move || {
+            sent.try_iter().filter_map(parse).collect()
+        })
     }
 
     pub(super) fn respond(&self, response: Response) {

@@ -93,21 +93,27 @@ mod tests {
     use std::sync::Arc;
     use std::sync::atomic::{AtomicBool, Ordering};
 
+    use tower_lsp::lsp_types::TextDocumentItem;
+    use warpsight_analysis::Document;
+
     use super::*;
 
     #[tokio::test]
-    async fn a_panic_is_answered_as_an_error_and_work_goes_on() {
-        let worker = Worker::spawn(Outbox::nowhere()).unwrap();
-        assert_eq!(
-            worker.ask(|_| -> u32 { panic!("on purpose") }).await,
-            Err(Error::internal_error())
-        );
-        assert_eq!(worker.ask(|_| 7).await, Ok(7));
+    async fn a_panic_is_answered_as_an_error_and_loses_no_document() {
+        let worker = Worker::spawn(Outbox::recorded().0).unwrap();
+        let (uri, text) = ("untitled:1".parse().unwrap(), "kernel k workgroup(32) {\n}\n".into());
+        let item = TextDocumentItem::new(uri, "kir".into(), 1, text);
+        worker.tell(|session| session.open(item));
+        let ask = |query: fn(&mut Document) -> usize| {
+            worker.ask(move |session| session.documents.all().next().unwrap().analyse(query))
+        };
+        assert_eq!(ask(|_| panic!("on purpose")).await, Err(Error::internal_error()));
+        assert_eq!(ask(|analysis| analysis.kernels().len()).await, Ok(1));
     }
 
     #[tokio::test]
     async fn a_withdrawn_job_does_not_run() {
-        let worker = Worker::spawn(Outbox::nowhere()).unwrap();
+        let worker = Worker::spawn(Outbox::recorded().0).unwrap();
         let (release, held) = mpsc::channel();
         worker.tell(move |_| held.recv().unwrap());
         let ran = Arc::new(AtomicBool::new(false));

@@ -5,6 +5,7 @@ mod open;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use rustc_hash::FxHashMap;
@@ -16,6 +17,7 @@ use tower_lsp::lsp_types::{
 use warpsight_analysis::Settings;
 
 use super::builds::SourceFinding;
+use super::client::Client;
 use super::outbox::Outbox;
 use super::progress::Progress;
 use crate::files::links::Link;
@@ -28,7 +30,9 @@ pub(super) struct Documents {
     /// Those whose diagnostics are older than their text.
     outdated: VecDeque<Key>,
     outbox: Outbox,
-    pub shows_progress: bool,
+    pub client: Client,
+    /// How long an audit may take before its progress is shown.
+    pub patience: Duration,
 }
 
 /// One spelling for each document: clients differ in what they escape, and in a drive letter's case.
@@ -56,7 +60,8 @@ impl Documents {
             open: FxHashMap::default(),
             outdated: VecDeque::new(),
             outbox,
-            shows_progress: false,
+            client: Client::default(),
+            patience: crate::PATIENCE,
         }
     }
 
@@ -147,11 +152,14 @@ impl Documents {
     pub(super) fn publish_next(&mut self, go_on: impl FnMut() -> bool) -> bool {
         let Some(key) = self.outdated.pop_front() else { return false };
         let Some(document) = self.open.get_mut(&key) else { return true };
-        if self.shows_progress && !document.is_source() {
-            document.progress.get_or_insert_with(|| Progress::new(self.outbox.clone()));
+        if self.client.shows_progress && !document.is_source() {
+            document
+                .progress
+                .get_or_insert_with(|| Progress::new(self.outbox.clone(), self.patience));
         }
         match document.diagnostics(go_on) {
-            Some(diagnostics) => {
+            Some(mut diagnostics) => {
+                diagnostics.iter_mut().for_each(|it| self.client.trim(it));
                 let params = PublishDiagnosticsParams::new(
                     document.uri.clone(),
                     diagnostics,

@@ -20,6 +20,9 @@ pub(in crate::lsp) fn actions(
         };
         params.context.only.as_ref().map(|only| only.iter().any(covers))
     };
+    if !client.takes_actions {
+        return Vec::new();
+    }
     let mut actions = Vec::new();
     if is_asked_for(CodeActionKind::QUICKFIX) != Some(false) {
         let span = document.span(params.range);
@@ -30,7 +33,7 @@ pub(in crate::lsp) fn actions(
                 title: fix.title,
                 kind: Some(CodeActionKind::QUICKFIX),
                 diagnostics: Some(cured.collect()),
-                is_preferred: Some(fix.is_preferred),
+                is_preferred: client.takes_preferred_actions.then_some(fix.is_preferred),
                 edit: Some(to_protocol::workspace_edit(client, document, &fix.edits)),
                 ..Default::default()
             });
@@ -46,5 +49,7 @@ pub(in crate::lsp) fn actions(
             ..Default::default()
         }));
     }
+    let cured = actions.iter_mut().flat_map(|it| &mut it.diagnostics).flatten();
+    cured.for_each(|it| client.trim(it));
     actions.into_iter().map(Into::into).collect()
 }

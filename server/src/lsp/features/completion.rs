@@ -70,13 +70,14 @@ pub(in crate::lsp) fn signature(context: Context<'_>, position: Position) -> Opt
         },
         documentation: None,
     };
-    // Clients mark nothing for an index past the last, and the first parameter for no index.
-    let active_parameter = Some(signature.active.unwrap_or(signature.parameters.len()) as u32);
+    // The protocol cannot say that no parameter is active: the first would be marked. So past the
+    // last one, there are none to mark.
+    let active_parameter = signature.active.map(|active| active as u32);
     let information = SignatureInformation {
-        parameters: Some(signature.parameters.iter().map(parameter).collect()),
+        parameters: signature.active.map(|_| signature.parameters.iter().map(parameter).collect()),
         documentation: documentation(&signature.documentation, client.signs_markdown),
         label: signature.label,
-        active_parameter,
+        active_parameter: active_parameter.filter(|_| client.takes_active_parameters),
     };
     Some(SignatureHelp {
         signatures: vec![information],

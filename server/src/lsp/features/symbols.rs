@@ -26,10 +26,15 @@ fn kind(symbol: &Symbol) -> SymbolKind {
     }
 }
 
+/// The protocol forbids a blank one, and VS Code drops the whole outline over it.
+fn name(symbol: &Symbol) -> String {
+    if symbol.name.trim().is_empty() { format!("`{}`", symbol.name) } else { symbol.name.clone() }
+}
+
 #[expect(deprecated, reason = "the protocol's types have a deprecated field, and no default")]
 fn nested(text: &Text, symbol: &Symbol) -> DocumentSymbol {
     DocumentSymbol {
-        name: symbol.name.clone(),
+        name: name(symbol),
         detail: Some(symbol.detail.clone()),
         kind: kind(symbol),
         tags: None,
@@ -43,12 +48,12 @@ fn nested(text: &Text, symbol: &Symbol) -> DocumentSymbol {
 #[expect(deprecated, reason = "the protocol's types have a deprecated field, and no default")]
 fn flat(uri: &Url, text: &Text, symbols: &[Symbol]) -> Vec<SymbolInformation> {
     let information = |symbol: &Symbol, container: Option<&Symbol>| SymbolInformation {
-        name: symbol.name.clone(),
+        name: name(symbol),
         kind: kind(symbol),
         tags: None,
         deprecated: None,
         location: Location::new(uri.clone(), to_protocol::range(text, symbol.name_span)),
-        container_name: container.map(|it| it.name.clone()),
+        container_name: container.map(name),
     };
     let with_children = symbols.iter().flat_map(|symbol| {
         let children = symbol.children.iter().map(move |child| information(child, Some(symbol)));
