@@ -1,11 +1,12 @@
 //! Large inputs, bad inputs and long sessions.
 
 use std::fs;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::client::{Client, URI, range};
-use crate::command::{CONFLICT, run, run_in};
+use crate::command::{BINARY, CONFLICT, repository, run, run_in};
 
 fn in_kernel(body: &str) -> String {
     format!("kernel k workgroup(32) {{\n  shared s: f32[1024]\n{body}\n}}\n")
@@ -114,7 +115,7 @@ fn after_a_burst_of_edits_the_diagnostics_are_those_of_a_fresh_open() {
 #[cfg(unix)]
 #[test]
 fn the_server_ends_with_its_editor() {
-    let mut editor = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+    let mut editor = Command::new("sleep").arg("600").spawn().unwrap();
     let mut client = Client::spawn();
     client.request("initialize", json!({"capabilities": {}, "processId": editor.id()}));
     assert_eq!(client.hover(URI, 0, 0), Value::Null);
@@ -128,8 +129,39 @@ fn text_that_cannot_be_read_is_refused_by_its_cause() {
     let json = run(&["convert", "-", "--to", "vyre-json"], CONFLICT).stdout;
     let pasted = run(&["check", "-"], json.replacen(':', ":\u{a0}", 1));
     assert!(pasted.stdout.contains("U+00A0 is not a plain space"), "{}", pasted.stdout);
-    let wide: Vec<u8> = CONFLICT.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert!(run(&["check", "-"], wide).stderr.contains("UTF-16 without a byte-order mark"));
+    for text in [CONFLICT, &json] {
+        let unmarked: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let marked = format!("\u{feff}{text}");
+        let wider = marked.chars().flat_map(|it| u32::from(it).to_le_bytes()).collect();
+        for bytes in [unmarked, wider] {
+            let refusal = run(&["check", "-"], bytes).stderr;
+            assert!(refusal.contains("UTF-16 without a byte-order mark, or UTF-32"), "{refusal}");
+        }
+    }
+    let latin = [CONFLICT.as_bytes(), b"// caf\xe9\n"].concat();
+    assert!(run(&["check", "-"], latin).stderr.contains("line 5 is not UTF-8"));
+}
+
+#[test]
+fn a_launch_bound_of_any_size_is_held_to_the_limit() {
+    let text = ".entry k .maxntid 4000000000, 4000000000, 4000000000 { ret; }";
+    let run = run(&["check", "-", "--format", "json"], text);
+    assert_eq!((run.code, &run.json()["files"][0]["kernels"][0]["name"]), (0, &json!("k")));
+}
+
+#[test]
+fn a_closed_pipe_is_a_quiet_exit() {
+    let file = "tests/kernels/fixable/transpose.kir";
+    for command in ["check", "audit", "opt", "fix --diff", "convert --to kir"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ends = [Stdio::null(), writer.into()].map(|output| {
+            let mut process = Command::new(BINARY);
+            process.args(command.split(' ')).arg(file).current_dir(repository()).stdout(output);
+            process.output().map(|it| (it.status.code(), String::from_utf8(it.stderr))).unwrap()
+        });
+        assert_eq!(ends[0], ends[1], "{command}");
+    }
 }
 
 #[test]

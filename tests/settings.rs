@@ -129,6 +129,7 @@ fn a_bad_setting_names_its_key_and_the_valid_values() {
         ),
         ("kernels = 3", "1:11: `kernels` is 3; expected a table"),
         ("target = sm_90", "1:10: invalid TOML: "),
+        ("banks =\u{a0}32", "1:8: invalid TOML: U+00A0 is not a plain space"),
     ] {
         let run = check(toml, CONFLICT, &[]);
         assert!(

@@ -161,6 +161,19 @@ fn semantic_tokens_are_relative_and_in_the_agreed_units() {
 }
 
 #[test]
+fn semantic_tokens_are_the_same_for_every_kind_of_line_end() {
+    let [lf, crlf, cr] = ["\n", "\r\n", "\r"].map(|end| {
+        let mut client = Client::start();
+        client.open(URI, &["", "// é", "", "  const N = 32"].join(end));
+        let tokens = ask(&mut client, "semanticTokens/full", (0, 0), json!({}));
+        let tokens = tokens["data"].as_array().unwrap().chunks(5);
+        tokens.map(|it| json!(it[..3])).collect::<Value>()
+    });
+    assert_eq!(lf, json!([[1, 0, 4], [2, 2, 5], [0, 6, 1], [0, 4, 2]]));
+    assert_eq!([&crlf, &cr], [&lf; 2]);
+}
+
+#[test]
 fn blocks_fold_and_selections_grow() {
     let mut client = editor(json!({}));
     assert_eq!(

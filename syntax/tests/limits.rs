@@ -35,6 +35,18 @@ fn deep_blocks_are_refused() {
 }
 
 #[test]
+fn blocks_that_are_left_open_past_the_limit_are_not_reported_one_by_one() {
+    let test = || {
+        let problems = errors(&in_kernel(&"loop {\n".repeat(20_000)))
+            .into_iter()
+            .map(|it| it.1)
+            .collect::<Vec<_>>();
+        assert!(problems.len() == 2 && problems[1] == BLOCKS, "{problems:?}");
+    };
+    std::thread::Builder::new().stack_size(64 << 20).spawn(test).unwrap().join().unwrap();
+}
+
+#[test]
 fn the_deepest_block_can_hold_the_deepest_expression() {
     let lines = format!("%a = {}%t\n%b = %t{}\n", "~".repeat(1000), " + 1".repeat(1000));
     check("while true {\n".repeat(999) + &lines + &"}\n".repeat(999), &[]);

@@ -21,8 +21,8 @@ pub(super) fn plausible(entry: &Entry) -> Vec<[u32; 3]> {
         (false, false) => (ROWS, 0),
     };
     let Some((bound, _)) = entry.most_threads else { return usual.to_vec() };
-    let most = bound.iter().fold(1u32, |product, &extent| product.saturating_mul(extent));
-    let most = most.clamp(1, warpsight_syntax::MAX_WORKGROUP_THREADS);
+    let threads = bound.iter().fold(1u32, |product, &extent| product.saturating_mul(extent));
+    let most = threads.clamp(1, warpsight_syntax::MAX_WORKGROUP_THREADS);
     // People bound a launch by what they launch, so the shapes that fill the bound come first.
     let filling = usual.iter().filter_map(|&(mut shape)| {
         shape[last_axis] = 1;
@@ -30,7 +30,7 @@ pub(super) fn plausible(entry: &Entry) -> Vec<[u32; 3]> {
         (shape[last_axis] > 0).then_some(shape)
     });
     let within = usual.iter().copied().filter(|shape| shape.iter().product::<u32>() <= most);
-    let stated = Some(bound).filter(|it| it[1] * it[2] > 1 && it.iter().product::<u32>() == most);
+    let stated = Some(bound).filter(|it| threads == most && it[1] * it[2] > 1);
     let mut shapes = Vec::new();
     for shape in stated.into_iter().chain(filling).chain(within) {
         if !shapes.contains(&shape) {

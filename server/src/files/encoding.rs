@@ -24,6 +24,13 @@ impl Encoding {
     /// The text as far as it can be made out, without its mark, and what is wrong with it.
     pub(crate) fn decode(self, bytes: &[u8]) -> (String, Option<String>) {
         match self {
+            // Its ASCII is enough to tell a descriptor from other JSON, which is passed over.
+            _ if is_wide(bytes) => {
+                let ascii = bytes.iter().filter(|it| matches!(it, 1..0x80));
+                let fault =
+                    "it seems to be UTF-16 without a byte-order mark, or UTF-32; save it as UTF-8";
+                (ascii.map(|&it| char::from(it)).collect(), Some(fault.into()))
+            }
             Self::MarkedUtf8 => Self::Utf8.decode(&bytes[BYTE_ORDER_MARK.len()..]),
             Self::Utf8 => {
                 let text = String::from_utf8_lossy(bytes).into_owned();
@@ -32,14 +39,6 @@ impl Encoding {
                         Text::new(&text, text::Encoding::Utf8).position(error.valid_up_to());
                     format!("line {} is not UTF-8; save the file in that encoding", line + 1)
                 });
-                // ASCII in a wider encoding is valid UTF-8, with a zero in every other byte or more.
-                let is_wide =
-                    bytes.len() >= 4 && bytes[..4].iter().filter(|&&it| it == 0).count() >= 2;
-                let wide = || {
-                    "it seems to be UTF-16 without a byte-order mark, or UTF-32; save it as UTF-8"
-                        .into()
-                };
-                let fault = is_wide.then(wide).or(fault);
                 (text, fault)
             }
             Self::Utf16 { is_little_endian } => {
@@ -69,4 +68,9 @@ impl Encoding {
                 .collect(),
         }
     }
+}
+
+/// ASCII in an encoding that is wider than it says is still valid text, and only its zeros show.
+fn is_wide(bytes: &[u8]) -> bool {
+    bytes.get(..4).is_some_and(|start| start.iter().filter(|&&it| it == 0).count() >= 2)
 }

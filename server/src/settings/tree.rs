@@ -42,9 +42,12 @@ impl Node {
     /// As much as can be made out, and the first syntax error. Later ones mostly follow from it.
     pub(super) fn from_toml(text: &str) -> (Self, Option<Complaint>) {
         let (table, errors) = DeTable::parse_recoverable(text);
-        let complaint = errors.first().map(|error| Complaint {
-            span: error.span().map(span).unwrap_or_default(),
-            message: format!("invalid TOML: {}", error.message()),
+        let complaint = errors.first().map(|error| {
+            let span = error.span().map(span).unwrap_or_default();
+            let cause = odd_space(text, span.start).map_or(error.message().into(), |space| {
+                format!("U+{:04X} is not a plain space; retype it", u32::from(space))
+            });
+            Complaint { span, message: format!("invalid TOML: {cause}") }
         });
         (Self { value: Value::from_table(table.get_ref()), span: Span::default() }, complaint)
     }
@@ -111,4 +114,12 @@ impl fmt::Display for Value {
             Self::Table(_) => formatter.write_str("a table"),
         }
     }
+}
+
+/// A pasted space on the line of `offset`, before any comment. The parser takes it for a letter,
+/// and trips over something further on.
+fn odd_space(text: &str, offset: usize) -> Option<char> {
+    let start = text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+    let mut code = text[start..].chars().take_while(|it| !matches!(it, '\n' | '#'));
+    code.find(|it| it.is_whitespace() && !it.is_ascii())
 }

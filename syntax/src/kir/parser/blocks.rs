@@ -93,6 +93,8 @@ fn settle_openings(pieces: &mut [Piece]) {
 /// Adds and drops closing braces until every block is closed exactly once.
 fn balance(pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Piece> {
     let mut surplus = surplus(&pieces);
+    // So many open blocks are no slip, and are left to nest until they meet the limit.
+    let is_too_deep = surplus > MAX_DEPTH as isize;
     let mut balanced: Vec<Piece> = Vec::with_capacity(pieces.len());
     let mut open: Vec<(usize, Span)> = Vec::new();
     let mut indent = 0;
@@ -108,6 +110,7 @@ fn balance(pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Piece> {
             // A kernel's body need not be indented, so it takes more to end the outermost block.
             let leaves_kernel = is_outdented && !piece.needs_kernel();
             while surplus > 0
+                && !is_too_deep
                 && let Some(&(header_indent, header)) = open.last()
                 && (open.len() > 1 || leaves_kernel)
                 && is_outside(header_indent)
@@ -137,8 +140,11 @@ fn balance(pieces: Vec<Piece>, problems: &mut Vec<Problem>) -> Vec<Piece> {
         }
         balanced.push(piece);
     }
-    for (_, header) in open.into_iter().rev() {
+    for (depth, (_, header)) in open.into_iter().enumerate().rev() {
         close_unclosed(header, &mut balanced, problems);
+        if is_too_deep && depth > 0 {
+            problems.pop();
+        }
     }
     balanced
 }
