@@ -119,6 +119,22 @@ fn spellings_of_one_uri_are_one_document() {
 }
 
 #[test]
+fn a_document_is_named_as_the_client_spelt_it() {
+    let mut client = Client::start();
+    for uri in
+        ["file://C:/é b.kir", r"file:///c:\d\x.kir", "file:///c:/d/x.kir", "file://wsl%24/x.kir"]
+    {
+        let found = client.open(uri, CONFLICT).remove(0);
+        assert_eq!(found["relatedInformation"][0]["location"]["uri"], uri);
+        let params = json!({"textDocument": {"uri": uri}, "range": found["range"], "context": {}});
+        let actions = client.request("textDocument/codeAction", params);
+        assert!(actions["result"][0]["edit"]["changes"][uri].is_array(), "{actions}");
+        client.notify("textDocument/didClose", json!({"textDocument": {"uri": uri}}));
+        assert!(client.diagnostics(uri, Value::Null).is_empty());
+    }
+}
+
+#[test]
 fn a_cancelled_request_is_answered_once() {
     let mut client = Client::start();
     let document = json!({"uri": URI, "languageId": "kir", "version": 1, "text": include_str!("kernels/audit/loops.kir")});

@@ -98,6 +98,11 @@ impl Dispatcher {
             return None;
         }
         repair(&mut message);
+        if message["method"] == DidOpenTextDocument::METHOD
+            && let Some(uri) = message["params"]["textDocument"]["uri"].as_str()
+        {
+            self.outbox.note_spelling(uri);
+        }
         let id = Id::deserialize(&message["id"]).unwrap_or(Id::Null);
         let request: Request = serde_json::from_value(message)
             .map_err(|cause| refuse(id, Error::invalid_request(), cause.to_string()))

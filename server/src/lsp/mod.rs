@@ -18,6 +18,7 @@ mod parent;
 mod progress;
 mod repair;
 mod session;
+mod spellings;
 mod to_protocol;
 mod worker;
 

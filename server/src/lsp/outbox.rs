@@ -13,6 +13,7 @@ use tower_lsp::lsp_types::request::Request;
 use tower_lsp::lsp_types::{LogMessageParams, MessageType, ShowMessageParams};
 
 use super::framing;
+use super::spellings::Spellings;
 
 enum Item {
     Message(String),
@@ -25,6 +26,7 @@ enum Item {
 pub(super) struct Outbox {
     items: mpsc::Sender<Item>,
     requests: Arc<Mutex<Requests>>,
+    spellings: Arc<Mutex<Spellings>>,
 }
 
 /// What was asked of the client. Nothing waits for an answer, since it may never come.
@@ -43,7 +45,7 @@ impl Outbox {
                 Item::Marker(reached) => reached.send(()).ok(),
             })
         })?;
-        Ok(Self { items: sender, requests: Arc::default() })
+        Ok(Self { items: sender, requests: Arc::default(), spellings: Arc::default() })
     }
 
     /// With a function that returns what has been sent since it was last called.
@@ -54,18 +56,27 @@ impl Outbox {
             Item::Message(message) => serde_json::from_str(&message).ok(),
             Item::Marker(_) => None,
         };
-        (Self { items, requests: Arc::default() }, move || {
+        (Self { items, requests: Arc::default(), spellings: Arc::default() }, move || {
             sent.try_iter().filter_map(parse).collect()
         })
     }
 
+    /// From now on, the document is called what the client called it.
+    pub(super) fn note_spelling(&self, uri: &str) {
+        self.spellings.lock().unwrap_or_else(PoisonError::into_inner).note(uri);
+    }
+
+    fn send(&self, mut message: Value) {
+        self.spellings.lock().unwrap_or_else(PoisonError::into_inner).restore(&mut message);
+        let _ = self.items.send(Item::Message(message.to_string()));
+    }
+
     pub(super) fn respond(&self, response: Response) {
-        let _ = self.items.send(Item::Message(json!(response).to_string()));
+        self.send(json!(response));
     }
 
     pub(super) fn notify<N: Notification>(&self, params: N::Params) {
-        let message = json!({"jsonrpc": "2.0", "method": N::METHOD, "params": params});
-        let _ = self.items.send(Item::Message(message.to_string()));
+        self.send(json!({"jsonrpc": "2.0", "method": N::METHOD, "params": params}));
     }
 
     /// `then` gets the result, unless the client answers with an error.
@@ -82,7 +93,7 @@ impl Outbox {
         if let params @ (Value::Object(_) | Value::Array(_)) = json!(params) {
             message["params"] = params;
         }
-        let _ = self.items.send(Item::Message(message.to_string()));
+        self.send(message);
     }
 
     /// Takes the client's response to a [`Self::request`].
