@@ -15,7 +15,7 @@ pub(crate) struct Request {
 }
 
 /// How one access is counted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Model {
     pub rule: Rule,
     /// Moved by each lane.
@@ -23,7 +23,7 @@ pub(crate) struct Model {
     pub warp_size: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Rule {
     /// Without `shares_words`, lanes on one word take turns, as in an atomic.
     Banks {
@@ -72,20 +72,19 @@ impl Model {
         let (actual, ideal) = match self.rule {
             Rule::Banks { service, shares_words } => {
                 let served = self.served_groups(service, request);
-                let depths = served
-                    .iter()
-                    .map(|&group| self.deepest(service, shares_words, request, group).1);
+                let depths =
+                    served.iter().map(|&group| self.depth(service, shares_words, request, group));
                 // One lane can need more words than a tiny bank count has banks.
                 let least = self.bytes.div_ceil(4).div_ceil(service.banks);
                 (depths.sum(), self.groups(service.grouping, request.active).len() as u32 * least)
             }
-            Rule::Sectors { unit } => {
-                let sectors = self.units(request, request.active, unit.into(), true);
-                (sectors.len() as u32, (request.active.count_ones() * self.bytes).div_ceil(unit))
-            }
+            Rule::Sectors { unit } => (
+                self.count_units(request, unit.into()),
+                (request.active.count_ones() * self.bytes).div_ceil(unit),
+            ),
             Rule::Addresses => {
                 let first_bytes = Self { bytes: 1, ..*self };
-                (first_bytes.units(request, request.active, 1, true).len() as u32, 1)
+                (first_bytes.count_units(request, 1), 1)
             }
         };
         Cost { actual, ideal: ideal.min(actual) }
@@ -107,10 +106,7 @@ impl Model {
             Rule::Banks { service, shares_words } => {
                 // Fewer lanes may merge where these do not, but a merge never raises the ways.
                 let groups = self.served_groups(service, request);
-                groups
-                    .iter()
-                    .map(|&group| self.deepest(service, shares_words, request, group).1)
-                    .max()
+                groups.iter().map(|&group| self.depth(service, shares_words, request, group)).max()
             }
             _ => None,
         };
@@ -153,14 +149,15 @@ impl Model {
     pub(crate) fn costliest_group(&self, request: &Request) -> Option<(Mask, usize)> {
         let Rule::Banks { service, shares_words } = self.rule else { return None };
         let groups = self.served_groups(service, request);
-        let depth = |group: &Mask| self.deepest(service, shares_words, request, *group).1;
+        let depth = |group: &Mask| self.depth(service, shares_words, request, *group);
         Some((groups.iter().copied().rev().max_by_key(depth)?, groups.len()))
     }
 
     /// Whether two lanes touch one 4-byte word.
     pub(crate) fn shares_a_word(&self, request: &Request) -> bool {
-        let count = |distinct| self.units(request, request.active, WORD_BYTES, distinct).len();
-        count(true) < count(false)
+        let spans = lanes_of(request.active).map(|it| self.span(request.addresses[it], WORD_BYTES));
+        i64::from(self.count_units(request, WORD_BYTES))
+            < spans.map(|(first, last)| last - first + 1).sum()
     }
 
     /// The non-empty lane groups before any merging.
@@ -198,6 +195,23 @@ impl Model {
         }
     }
 
+    /// The wavefronts that `group` takes. Most take one, which is told without sorting.
+    fn depth(&self, service: Service, shares_words: bool, request: &Request, group: Mask) -> u32 {
+        const SLOTS: usize = 64;
+        let (mut taken, mut words) = (0u64, [0; SLOTS]);
+        for lane in lanes_of(group) {
+            let (first, last) = self.span(request.addresses[lane], WORD_BYTES);
+            for word in first..last + 1 {
+                let slot = bank_of(word, service.banks) % SLOTS;
+                if taken >> slot & 1 == 1 && (words[slot] != word || !shares_words) {
+                    return self.deepest(service, shares_words, request, group).1;
+                }
+                (taken, words[slot]) = (taken | 1 << slot, word);
+            }
+        }
+        1
+    }
+
     /// The first of the banks that `group` needs most often, and how often.
     fn deepest(
         &self,
@@ -217,14 +231,34 @@ impl Model {
         deepest
     }
 
-    /// The aligned units that `lanes` touch. `unit` is a power of two.
-    pub(crate) fn units(&self, request: &Request, lanes: Mask, unit: i64, distinct: bool) -> Units {
+    /// The first and the last aligned unit of an access at `address`. `unit` is a power of two.
+    fn span(&self, address: i64, unit: i64) -> (i64, i64) {
         let shift = unit.trailing_zeros();
+        (address >> shift, address.saturating_add(i64::from(self.bytes) - 1) >> shift)
+    }
+
+    /// How many distinct units a request touches. Rising addresses need no sorting.
+    fn count_units(&self, request: &Request, unit: i64) -> u32 {
+        let (mut count, mut previous) = (0, None);
+        for lane in lanes_of(request.active) {
+            let (first, last) = self.span(request.addresses[lane], unit);
+            count += match previous.replace((first, last)) {
+                Some(before) if first < before.0 || last < before.1 => {
+                    return self.units(request, request.active, unit, true).len() as u32;
+                }
+                Some(before) if first <= before.1 => last - before.1,
+                _ => last - first + 1,
+            };
+        }
+        count as u32
+    }
+
+    /// The aligned units that `lanes` touch.
+    pub(crate) fn units(&self, request: &Request, lanes: Mask, unit: i64, distinct: bool) -> Units {
         let mut units = Units::new();
         for lane in lanes_of(lanes) {
-            let address = request.addresses[lane];
-            let last = address.saturating_add(i64::from(self.bytes) - 1) >> shift;
-            for unit in address >> shift..=last {
+            let (first, last) = self.span(request.addresses[lane], unit);
+            for unit in first..=last {
                 if !distinct || units.last() != Some(&unit) {
                     units.push(unit);
                 }

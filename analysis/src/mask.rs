@@ -18,6 +18,14 @@ pub(crate) fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
+/// The lanes that hold 1 and not 0. A single value stands for every lane.
+pub(crate) fn of_truths(bits: &[u64]) -> Mask {
+    match bits {
+        [shared] => shared.wrapping_neg(),
+        _ => bits.iter().enumerate().fold(0, |mask, (lane, &bit)| mask | bit << lane),
+    }
+}
+
 /// The lanes of `mask` that pass `test`.
 pub(crate) fn filter(mask: Mask, mut test: impl FnMut(usize) -> bool) -> Mask {
     lanes_of(mask).fold(0, |passed, lane| passed | Mask::from(test(lane)) << lane)

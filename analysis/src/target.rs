@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Which lanes of a warp shared memory serves together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Grouping {
     /// Runs of this many consecutive lanes.
     Runs(u32),
@@ -21,7 +21,7 @@ impl Grouping {
 }
 
 /// How shared memory serves accesses of one width in one direction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Service {
     pub grouping: Grouping,
     pub banks: u32,

@@ -5,29 +5,23 @@
 
 use warpsight_syntax::descriptor::OpId;
 
-use super::model::{self, Choice};
+use super::pattern::{Pattern, Way};
 use super::report::Grade;
 use super::tally::{self, Tally};
-use super::{
-    AccessReport, Anchor, Certainty, Context, Figures, Note, Subject, Totals, Unit, assembler,
-    evidence, naming,
-};
-use crate::cost::{Model, Rule};
+use super::{Anchor, Context, Note, naming};
 use crate::engine::scenario::{LAST_RESORT, NOMINAL, Pin, Scenario, UNLIKE};
 use crate::engine::search::Coverage;
 use crate::engine::term::{Node, Origin, TermId, Traits, Undeclared};
-use crate::engine::trace::Site;
-use crate::mask::lanes_of;
 
 /// The first of these that reaches the access gives the figures. The second must confirm a finding.
 /// The last two are for what a compiler puts after an unrolled loop, which a round number skips.
 const ORDINARY_VALUES: [u64; 5] = [NOMINAL, UNLIKE, LAST_RESORT, 1023, 1007];
 const SMALL_VALUES: [u64; 2] = [1, 0];
 
-enum Verdict<'a> {
+pub(super) enum Verdict {
     /// The figures are those of `tally`, and may be blamed up to `grade`.
     Counted {
-        tally: Box<Tally<'a>>,
+        tally: Box<Tally>,
         grade: Grade,
         assumptions: Vec<Note>,
     },
@@ -36,127 +30,25 @@ enum Verdict<'a> {
 
 struct Judge<'a, 'b> {
     context: &'b mut Context<'a>,
-    subject: &'b Subject<'b>,
-    model: Model,
-    sites: Vec<&'b Site>,
+    pattern: &'b Pattern,
+    ways: Vec<&'b Way>,
 }
 
-pub(super) fn judge(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessReport {
-    let descriptor = context.descriptor;
-    let report = |certainty, figures, notes: Vec<Note>| AccessReport {
-        op: subject.op,
-        kind: subject.access_kind(),
-        binding: subject.access.binding,
-        bytes: subject.bytes(),
-        merged_into: subject.merged_into(),
-        certainty,
-        figures,
-        // Two loads of one buffer would say the same twice.
-        notes: notes.chunk_by(|a, b| a.text == b.text).map(|alike| alike[0].clone()).collect(),
-    };
-    let premise = context.premise.clone();
-    let (model, mut notes) = match model::choose(context, subject) {
-        _ if subject.sites.is_empty() && premise.is_some() => {
-            return report(Certainty::Assumed, None, Vec::from_iter(premise));
-        }
-        _ if subject.sites.is_empty() => return report(Certainty::Unreachable, None, Vec::new()),
-        Choice::Counted(model, assumptions) => (model, assumptions),
-        Choice::Uncounted => return report(Certainty::Exact, None, Vec::new()),
-        Choice::Impossible(reason) => return report(Certainty::Unknown, None, vec![reason]),
-    };
-    let mut judge = Judge { context, subject, model, sites: subject.sites.iter().collect() };
+pub(super) fn judge(context: &mut Context<'_>, pattern: &Pattern) -> Verdict {
+    let mut judge = Judge { context, pattern, ways: pattern.ways.iter().collect() };
     let verdict = judge.allowing_for_guesses();
-    let (tally, mut grade) = match judge.allowing_for_approximations(verdict) {
-        Verdict::Unknown(reasons) => return report(Certainty::Unknown, None, reasons),
-        Verdict::Counted { tally, grade, assumptions } => {
-            notes.retain(|_| tally.is_reached());
-            notes.extend(premise.into_iter().chain(assumptions));
-            (tally, grade)
-        }
-    };
-    if let Some(cause) = tally.doubt {
-        let text = format!(
-            "assumes that every lane passes a guard that depends on {}",
-            naming::data(descriptor, cause)
-        );
-        notes.push(Note::new(text, Anchor::Op(cause)));
-    }
-    if tally.doubt.is_some()
-        && grade > Grade::Clean
-        && assembler::elects_a_lane(judge.context, subject)
-    {
-        grade = Grade::Clean;
-        notes.push(Note::new("no finding, since such a guard usually lets one lane pass", None));
-    }
-    if !tally.is_complete() {
-        let advice = match descriptor.dispatch.grid {
-            None => format!("; {}, or pass `--grid`, to narrow them", naming::DECLARE_GRID),
-            Some(_) => String::new(),
-        };
-        let text = format!(
-            "rests on a sample: there are too many groups and iterations to try them all{advice}"
-        );
-        notes.push(Note::new(text, Anchor::Kernel));
-    }
-    let figures = figures(subject, &model, &tally, grade);
-    let certainty = match figures {
-        _ if !notes.is_empty() => Certainty::Assumed,
-        Some(_) => Certainty::Exact,
-        None => Certainty::Unreachable,
-    };
-    report(certainty, figures, notes)
+    judge.allowing_for_approximations(verdict)
 }
 
-fn figures(
-    subject: &Subject<'_>,
-    model: &Model,
-    tally: &Tally<'_>,
-    grade: Grade,
-) -> Option<Figures> {
-    let worst = tally.worst.as_ref()?;
-    let totals =
-        tally.totals.map(|it| if subject.merged_into().is_some() { Totals::default() } else { it });
-    Some(Figures {
-        unit: match model.rule {
-            Rule::Banks { .. } => Unit::Wavefront,
-            Rule::Sectors { .. } => Unit::Sector,
-            Rule::Addresses => Unit::Address,
-        },
-        largest: tally.largest,
-        ways: tally.ways,
-        worst: worst.cost,
-        witness: evidence::witness(
-            worst.site,
-            &worst.point,
-            worst.request.active,
-            Some(&worst.request.addresses),
-        ),
-        is_broadcast: matches!(model.rule, Rule::Banks { .. })
-            && subject.is_read()
-            && worst.grade == Grade::Clean
-            && model.shares_a_word(&worst.request),
-        totals: totals.filter(|_| !tally.totals_are_assumed),
-        estimate: totals,
-        model: *model,
-        grade,
-        evidence: evidence::describe(model, &worst.request, worst.cost),
-    })
-}
-
-impl<'b> Judge<'_, 'b> {
-    fn count(&mut self, scenario: Scenario) -> Tally<'b> {
-        tally::count(self.context, self.subject, &self.sites, self.model, scenario, |_| false)
+impl Judge<'_, '_> {
+    fn count(&mut self, scenario: Scenario) -> Tally {
+        tally::count(self.context, self.pattern, &self.ways, scenario, None)
     }
 
     /// A value that misaligns the access is in no working launch, so a multiple of it stands in.
-    fn count_aligned(&mut self, value: u64) -> Tally<'b> {
-        let (first, bytes) = (self.count(Scenario::near(value)), self.model.bytes);
-        let is_aligned = |tally: &Tally<'_>| {
-            let mut requests = tally.worst.iter().map(|worst| &worst.request);
-            requests.all(|it| {
-                lanes_of(it.active).all(|lane| it.addresses[lane] % i64::from(bytes) == 0)
-            })
-        };
+    fn count_aligned(&mut self, value: u64) -> Tally {
+        let (first, bytes) = (self.count(Scenario::near(value)), self.pattern.model.bytes);
+        let is_aligned = |tally: &Tally| tally.worst.as_ref().is_none_or(|it| it.is_aligned);
         if is_aligned(&first) || !bytes.is_power_of_two() {
             return first;
         }
@@ -164,37 +56,33 @@ impl<'b> Judge<'_, 'b> {
         multiples.into_iter().find(is_aligned).unwrap_or(first)
     }
 
-    fn address(&self, site: &Site) -> TermId {
-        site.places[self.subject.position].address
-    }
-
     fn address_has(&self, traits: Traits) -> bool {
-        self.sites.iter().any(|site| self.context.terms.has(self.address(site), traits))
+        self.ways.iter().any(|way| self.context.terms.has(way.address, traits))
     }
 
-    /// The loop that was not followed to its end, if the site depends on one.
-    fn unfinished_loop(&self, site: &Site) -> Option<OpId> {
+    /// The loop that was not followed to its end, if the way depends on one.
+    fn unfinished_loop(&self, way: &Way) -> Option<OpId> {
         let terms = &self.context.terms;
-        let guess = site
+        let guess = way
             .guard
             .parts()
-            .chain([self.address(site)])
+            .chain([way.address])
             .find_map(|it| terms.source_of(it, Traits::GUESSED))?;
         if let Node::Guess { loop_op, .. } = terms[guess].node { Some(loop_op) } else { None }
     }
 
-    /// Guessed sites are used only when no other is reached, and are never blamed.
-    fn allowing_for_guesses(&mut self) -> Verdict<'b> {
-        let Some(unfinished) = self.sites.iter().find_map(|site| self.unfinished_loop(site)) else {
+    /// Guessed ways are used only when no other is reached, and are never blamed.
+    fn allowing_for_guesses(&mut self) -> Verdict {
+        let Some(unfinished) = self.ways.iter().find_map(|way| self.unfinished_loop(way)) else {
             return self.verdict();
         };
         let (guessed, solid) =
-            self.sites.iter().partition(|site| self.unfinished_loop(site).is_some());
-        self.sites = solid;
+            self.ways.iter().partition(|way| self.unfinished_loop(way).is_some());
+        self.ways = solid;
         let mut verdict = self.verdict();
         let is_guessed = matches!(&verdict, Verdict::Counted { tally, .. } if !tally.is_reached());
         if is_guessed {
-            self.sites = guessed;
+            self.ways = guessed;
             verdict = self.verdict();
         }
         if let Verdict::Counted { tally, grade, assumptions } = &mut verdict {
@@ -208,12 +96,12 @@ impl<'b> Judge<'_, 'b> {
     }
 
     /// A guard on what a long loop accumulates may hold for fewer lanes than any value would allow.
-    fn allowing_for_approximations(&self, mut verdict: Verdict<'b>) -> Verdict<'b> {
+    fn allowing_for_approximations(&self, mut verdict: Verdict) -> Verdict {
         let terms = &self.context.terms;
         let mut guards = self
-            .sites
+            .ways
             .iter()
-            .flat_map(|site| site.guard.parts())
+            .flat_map(|way| way.guard.parts())
             .filter(|&part| terms.has(part, Traits::APPROXIMATE));
         let Verdict::Counted { tally, grade, assumptions } = &mut verdict else { return verdict };
         let Some(cause) =
@@ -237,7 +125,7 @@ impl<'b> Judge<'_, 'b> {
         verdict
     }
 
-    fn verdict(&mut self) -> Verdict<'b> {
+    fn verdict(&mut self) -> Verdict {
         let nominal = self.count(Scenario::near(NOMINAL));
         if nominal.open.is_empty() || nominal.unknown.is_some() {
             return self.unless_unknown(nominal, Grade::Wasteful, Vec::new());
@@ -249,7 +137,7 @@ impl<'b> Judge<'_, 'b> {
             } else {
                 2
             };
-        let mut ordinary: Vec<Tally<'b>> =
+        let mut ordinary: Vec<Tally> =
             Some(nominal).filter(Tally::is_reached).into_iter().collect();
         for value in &ORDINARY_VALUES[1..] {
             if ordinary.len() < wanted {
@@ -264,15 +152,15 @@ impl<'b> Judge<'_, 'b> {
         }
         if self.address_has(Traits::DATA) {
             // Data can be anything, so small values count too, unless they only starve the guard.
-            if !self.sites.iter().any(|site| site.guard.has(&self.context.terms, Traits::OPEN)) {
+            if !self.ways.iter().any(|way| way.guard.has(&self.context.terms, Traits::OPEN)) {
                 grade = SMALL_VALUES
                     .iter()
                     .map(|&value| self.count(Scenario::near(value)).grade())
                     .fold(grade, Grade::min);
             }
-            let mut any_data =
+            let any_data =
                 self.count(Scenario::Possible { undeclared: Pin::Near(NOMINAL), data: Pin::Free });
-            any_data.totals = None;
+
             if any_data.is_reached() || any_data.coverage == Coverage::Blocked {
                 return self.assuming(any_data, grade);
             }
@@ -284,8 +172,8 @@ impl<'b> Judge<'_, 'b> {
     }
 
     /// Whether the figures of the `ordinary` runs are those of every value of the open symbols.
-    fn is_independent(&mut self, ordinary: &[Tally<'_>]) -> bool {
-        let confirms = |tally: &Tally<'_>| tally.is_complete() && tally.agrees_with(&ordinary[0]);
+    fn is_independent(&mut self, ordinary: &[Tally]) -> bool {
+        let confirms = |tally: &Tally| tally.is_complete() && tally.agrees_with(&ordinary[0]);
         if self.is_constant_wherever_reached(&ordinary[0]) {
             return true;
         }
@@ -296,49 +184,40 @@ impl<'b> Judge<'_, 'b> {
                 .filter(Tally::is_reached)
                 .all(|it| confirms(&it))
             && {
-                let is_lost =
-                    |tally: &Tally<'_>| !tally.is_complete() || tally.largest > ordinary[0].largest;
-                let free = tally::count(
-                    self.context,
-                    self.subject,
-                    &self.sites,
-                    self.model,
-                    Scenario::FREE,
-                    is_lost,
-                );
+                let is_higher = |tally: &Tally| tally.largest > ordinary[0].largest;
+                let Self { context, pattern, ways } = self;
+                let free = tally::count(context, pattern, ways, Scenario::FREE, Some(&is_higher));
                 confirms(&free) && free.is_level()
             }
     }
 
     /// Whether every request costs the same even without the open conditions that all threads share,
     /// such as a loop's bound. Those are often the hard part of a search.
-    fn is_constant_wherever_reached(&mut self, nominal: &Tally<'_>) -> bool {
+    fn is_constant_wherever_reached(&mut self, nominal: &Tally) -> bool {
         let terms = &self.context.terms;
         let is_open = |term: &mut TermId| terms.has(*term, Traits::OPEN);
         if nominal.is_varied || self.address_has(Traits::OPEN) {
             return false;
         }
-        let mut sites: Vec<Site> = self.sites.iter().map(|&site| site.clone()).collect();
-        for conditions in sites.iter_mut().map(|site| &mut site.guard.conditions) {
+        let mut ways: Vec<Way> = self.ways.iter().map(|&way| way.clone()).collect();
+        for conditions in ways.iter_mut().map(|way| &mut way.guard.conditions) {
             conditions.retain(|it| !is_open(it) || terms.has(*it, Traits::THREADED));
             if conditions.iter_mut().any(is_open) {
                 return false;
             }
         }
-        let is_lost = |tally: &Tally<'_>| !tally.is_complete() || tally.is_varied;
-        let sites: Vec<&Site> = sites.iter().collect();
-        let all =
-            tally::count(self.context, self.subject, &sites, self.model, Scenario::FREE, is_lost);
-        !is_lost(&all) && all.agrees_with(nominal)
+        let (ways, is_varied) = (Vec::from_iter(&ways), |tally: &Tally| tally.is_varied);
+        let all = tally::count(self.context, self.pattern, &ways, Scenario::FREE, Some(&is_varied));
+        all.is_complete() && all.agrees_with(nominal)
     }
 
     /// For an access that only unusual values of the open symbols reach, if any do.
-    fn rarely_reached(&mut self) -> Verdict<'b> {
-        let mut free = self.count(Scenario::FREE);
-        free.totals = None;
+    fn rarely_reached(&mut self) -> Verdict {
+        let free = self.count(Scenario::FREE);
+
         let terms = &self.context.terms;
         let splits_lanes = |part| terms.has(part, Traits::VARYING) && terms.has(part, Traits::OPEN);
-        let is_split = self.sites.iter().any(|site| site.guard.parts().any(splits_lanes));
+        let is_split = self.ways.iter().any(|way| way.guard.parts().any(splits_lanes));
         // The search does not keep a group's id below the count, so such a guard may never hold.
         let counts_groups = free
             .open
@@ -359,7 +238,7 @@ impl<'b> Judge<'_, 'b> {
     }
 
     /// The tally is blamed for no more than `most`.
-    fn unless_unknown(&self, tally: Tally<'b>, most: Grade, assumptions: Vec<Note>) -> Verdict<'b> {
+    fn unless_unknown(&self, tally: Tally, most: Grade, assumptions: Vec<Note>) -> Verdict {
         let Some(cause) = tally.unknown else {
             return Verdict::Counted {
                 grade: most.min(tally.grade()),
@@ -376,7 +255,7 @@ impl<'b> Judge<'_, 'b> {
 
     /// Figures that rest on the open symbols. A warning that other values do not confirm is no
     /// result at all.
-    fn assuming(&self, tally: Tally<'b>, confirmed: Grade) -> Verdict<'b> {
+    fn assuming(&self, tally: Tally, confirmed: Grade) -> Verdict {
         let descriptor = self.context.descriptor;
         let is_unconfirmed = tally.grade() == Grade::Wasteful && confirmed != Grade::Wasteful;
         if is_unconfirmed || tally.coverage == Coverage::Blocked {

@@ -1,6 +1,6 @@
 //! Turns a point of a search into a witness, and a witness into words.
 
-use super::Witness;
+use super::{Figures, Witness};
 use crate::cost::{Cost, Model, Request, Rule};
 use crate::engine::lanes::Lanes;
 use crate::engine::search::Point;
@@ -38,8 +38,15 @@ pub(super) fn witness(
     }
 }
 
+impl Figures {
+    /// Which lanes meet where, in words.
+    pub(crate) fn evidence(&self) -> String {
+        describe(&self.model, &self.request(), self.worst)
+    }
+}
+
 /// What the lanes of a request do, as far as it explains the cost.
-pub(super) fn describe(model: &Model, request: &Request, cost: Cost) -> String {
+fn describe(model: &Model, request: &Request, cost: Cost) -> String {
     if cost.actual > cost.ideal
         && let Some(collision) = model.collision(request)
     {

@@ -3,23 +3,30 @@
 mod assembler;
 mod certainty;
 mod evidence;
+mod figures;
 mod model;
 mod naming;
 mod observation;
+mod passage;
+mod pattern;
 mod report;
 mod rules;
 mod shifts;
 mod swapped_axes;
 mod tally;
 
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{
     Access, BinaryOp, Binding, BindingId, KernelDescriptor, OpId, OpKind,
 };
 
 use crate::Target;
-use crate::engine::search::Budget;
+use crate::engine::scenario::Scenario;
+use crate::engine::search::{Budget, Outcome};
 use crate::engine::term::Terms;
-use crate::engine::trace::{Site, Trace};
+use crate::engine::trace::{Guard, Site, Trace};
 use crate::merging::{self, Merge};
 pub(crate) use evidence::request;
 pub(crate) use observation::{observe, spell_number};
@@ -35,6 +42,8 @@ struct Context<'a> {
     target: Target,
     terms: Terms,
     budget: Budget,
+    verdicts: FxHashMap<pattern::Pattern, Rc<certainty::Verdict>>,
+    passages: FxHashMap<(Guard, Scenario), Rc<(passage::Passage, Outcome)>>,
     /// What every figure assumes.
     premise: Option<Note>,
 }
@@ -83,7 +92,8 @@ fn run(
     premise: Option<Note>,
 ) -> KernelAudit {
     let Trace { terms, sites } = Trace::new(descriptor, target.warp_size);
-    let mut context = Context { descriptor, target, terms, budget: Budget::default(), premise };
+    let (budget, verdicts, passages) = Default::default();
+    let mut context = Context { descriptor, target, terms, budget, verdicts, passages, premise };
     let mut audit = KernelAudit {
         target,
         workgroup: descriptor.dispatch.workgroup,
@@ -118,7 +128,7 @@ fn run(
             let widened = merge.map(|it| widened_sites(&mut context.terms, sites(), it, binding));
             let sites = widened.as_deref().unwrap_or(sites());
             let subject = Subject { op, kind, position, access, binding, sites, merge };
-            let report = certainty::judge(&mut context, &subject);
+            let report = figures::report(&mut context, &subject);
             audit.findings.extend(rules::check_access(&mut context, &subject, &report));
             audit.accesses.push(report);
         }

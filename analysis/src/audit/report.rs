@@ -87,8 +87,6 @@ pub struct Figures {
     pub(crate) estimate: Option<Totals>,
     pub(crate) model: Model,
     pub(crate) grade: Grade,
-    /// Which lanes meet where, in words.
-    pub(crate) evidence: String,
 }
 
 /// How wasteful a request is.

@@ -44,6 +44,11 @@ pub(super) fn distinct(view: &View<'_>, slopes: &Slopes, period: u64) -> SmallVe
     shifts
 }
 
+/// How many points of the cell count towards the totals of one group.
+pub(super) fn weight(view: &View<'_>) -> f64 {
+    view.symbols().zip(view.cell).map(|((_, symbol), &values)| share(symbol, values)).product()
+}
+
 /// What some of a symbol's values add to the totals of one group.
 fn share(symbol: &Symbol, values: Progression) -> f64 {
     match symbol.origin {

@@ -4,19 +4,22 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpsight_syntax::descriptor::OpId;
 
+use super::passage::{self, Passage};
+use super::pattern::{Pattern, Way};
 use super::report::Grade;
-use super::{Context, Subject, Totals, evidence, shifts};
+use super::{Context, Totals, evidence, shifts};
 use crate::cost::{Cost, Model, Request, Rule};
 use crate::engine::cell::{Progression, Split};
-use crate::engine::greatest_common_divisor;
+
 use crate::engine::lanes::{Motion, Slopes};
 use crate::engine::scenario::Scenario;
-use crate::engine::search::{Coverage, Point, Query, Verdict, View, Visitor, search};
+use crate::engine::search::{Coverage, Outcome, Point, Query, Verdict, View, Visitor, search};
 use crate::engine::term::{Symbol, SymbolId, Traits};
-use crate::engine::trace::Site;
+use crate::mask::{Mask, lanes_of};
 
-pub(super) struct Tally<'a> {
-    pub worst: Option<Observed<'a>>,
+pub(super) struct Tally {
+    pub scenario: Scenario,
+    pub worst: Option<Observed>,
     pub largest: u32,
     pub ways: u32,
     /// Whether the requests differ in cost.
@@ -35,17 +38,30 @@ pub(super) struct Tally<'a> {
     by_open_values: FxHashMap<SmallVec<[Progression; 2]>, (u32, u32)>,
 }
 
-pub(super) struct Observed<'a> {
+pub(super) struct Observed {
     pub grade: Grade,
     pub cost: Cost,
-    pub request: Request,
-    pub site: &'a Site,
+    pub active: Mask,
+    /// Its position among the access's sites.
+    pub site: usize,
     pub point: Point,
+    /// How many elements further than at `point` an open symbol may put the addresses.
+    pub drift: u64,
+    /// Every address is a multiple of the access's size.
+    pub is_aligned: bool,
     /// Some of its lanes are active only because their guard could not be worked out.
     pub is_doubtful: bool,
 }
 
-impl Tally<'_> {
+impl Tally {
+    fn note(&mut self, outcome: &Outcome) {
+        self.coverage = self.coverage.max(outcome.coverage);
+        for open in &outcome.open {
+            if self.open.iter().all(|known| known.0.origin != open.0.origin) {
+                self.open.push(*open);
+            }
+        }
+    }
     pub(super) fn grade(&self) -> Grade {
         self.worst.as_ref().map_or(Grade::Clean, |worst| worst.grade)
     }
@@ -68,33 +84,36 @@ impl Tally<'_> {
     }
 }
 
-struct Counter<'a, 'b> {
+struct Counter<'a> {
+    pattern: &'a Pattern,
     model: Model,
-    element_bytes: u32,
-    /// After this many elements the costs repeat.
     period: u64,
-    site: &'a Site,
-    /// The site's loops, with their numbers of iterations.
-    loops: &'b [(SymbolId, u64)],
-    tally: &'b mut Tally<'a>,
+    way: &'a Way,
+    passage: &'a Passage,
+    /// The way's loops that `passage` does not count, with their numbers of iterations.
+    loops: &'a [(SymbolId, u64)],
+    tally: &'a mut Tally,
+    is_refuted: Option<Refutation<'a>>,
 }
 
-/// The remaining sites are left out once `is_enough` says so.
-pub(super) fn count<'a>(
+/// Says that a tally, as far as it has got, is not what was to be proved.
+pub(super) type Refutation<'a> = &'a dyn Fn(&Tally) -> bool;
+
+/// A count for a proof is left incomplete as soon as it cannot succeed.
+pub(super) fn count(
     context: &mut Context<'_>,
-    subject: &Subject<'_>,
-    sites: &[&'a Site],
-    model: Model,
+    pattern: &Pattern,
+    ways: &[&Way],
     scenario: Scenario,
-    is_enough: impl Fn(&Tally<'_>) -> bool,
-) -> Tally<'a> {
-    let terms = &context.terms;
+    is_refuted: Option<Refutation<'_>>,
+) -> Tally {
     let mut tally = Tally {
+        scenario,
         worst: None,
         largest: 0,
         ways: 0,
         is_varied: false,
-        totals: Some(Totals::default()),
+        totals: scenario.has_totals().then(Totals::default),
         totals_are_assumed: false,
         coverage: Coverage::Full,
         unknown: None,
@@ -102,32 +121,38 @@ pub(super) fn count<'a>(
         open: Vec::new(),
         by_open_values: FxHashMap::default(),
     };
-    let element_bytes = subject.element_bytes();
-    let period = u128::from(model.period());
-    let period = (period / greatest_common_divisor(period, element_bytes.into())) as u64;
-    for &site in sites {
-        let loops = site.iterations.iter().filter_map(|iteration| iteration.symbol);
+    let (model, period) = (pattern.model, pattern.period());
+    for &way in ways {
+        let terms = &context.terms;
+        let loops = way.loops.iter().copied();
         let is_endless = loops.clone().any(|symbol| terms.symbols[symbol].origin.is_open_ended());
-        let is_undeclared = site.guard.has(terms, Traits::UNDECLARED);
-        let is_data = site.guard.has(terms, Traits::DATA);
+        let is_undeclared = way.guard.has(terms, Traits::UNDECLARED);
+        let is_data = way.guard.has(terms, Traits::DATA);
         tally.totals_are_assumed |= is_undeclared || is_data;
-        if is_endless && (is_data || !is_undeclared) || site.guard.has(terms, Traits::GUESSED) {
+        if is_endless && (is_data || !is_undeclared) || way.guard.has(terms, Traits::GUESSED) {
             tally.totals = None;
         }
+        let [guard, others] = way.guard.factors(terms, way.address);
+        let (watched, siblings) = (&[way.address], ways.len());
+        let (passage, outcome) = &*passage::find(context, others, scenario, siblings);
+        if passage.first.is_none() {
+            tally.note(outcome);
+            continue;
+        }
+        let terms = &context.terms;
+        let loops = loops.filter(|symbol| !passage.symbols.contains(symbol));
         let loops: SmallVec<[_; 4]> =
             loops.map(|symbol| (symbol, terms.symbols[symbol].values.count)).collect();
-        let watched = &[site.places[subject.position].address];
-        let query = Query { terms, guard: &site.guard, watched, scenario, siblings: sites.len() };
+        let (query, loops) = (Query { terms, guard: &guard, watched, scenario, siblings }, &loops);
         let mut counter =
-            Counter { model, element_bytes, period, site, loops: &loops, tally: &mut tally };
-        let outcome = search(&query, &mut context.budget, &mut counter);
-        tally.coverage = tally.coverage.max(outcome.coverage);
-        for open in outcome.open {
-            if tally.open.iter().all(|known| known.0.origin != open.0.origin) {
-                tally.open.push(open);
-            }
+            Counter { pattern, model, period, way, passage, loops, tally: &mut tally, is_refuted };
+        let own = search(&query, &mut context.budget, &mut counter);
+        tally.note(&own);
+        // Where no lane gets here anyway, the other conditions make no difference.
+        if tally.is_reached() {
+            tally.note(outcome);
         }
-        if tally.unknown.is_some() || is_enough(&tally) {
+        if tally.unknown.is_some() || is_refuted.is_some() && !tally.is_complete() {
             break;
         }
     }
@@ -135,9 +160,9 @@ pub(super) fn count<'a>(
     tally
 }
 
-impl Counter<'_, '_> {
+impl Counter<'_> {
     fn request(&self, view: &View<'_>, shift: u64) -> Request {
-        evidence::request(view.watched(0), view.active, shift, self.element_bytes)
+        evidence::request(view.watched(0), view.active, shift, self.pattern.element_bytes)
     }
 
     /// The shifts within a period that a motion with this many fixed low bits could make.
@@ -154,8 +179,8 @@ impl Counter<'_, '_> {
         }
     }
 
-    fn record(&mut self, view: &View<'_>, shift: &shifts::Shift) {
-        let request = self.request(view, shift.elements);
+    fn record(&mut self, view: &View<'_>, shift: &shifts::Shift, drift: u64) {
+        let request = self.request(view, shift.elements.wrapping_add(drift));
         let cost = self.model.cost(&request);
         let grade = self.grade(cost);
         let tally = &mut *self.tally;
@@ -175,7 +200,9 @@ impl Counter<'_, '_> {
                 .loops
                 .iter()
                 .filter(|(symbol, _)| view.symbols().all(|(axis, _)| axis != *symbol));
-            let weight = shift.weight * idle.map(|&(_, count)| count as f64).product::<f64>();
+            let repeats = idle.map(|&(_, count)| count as f64).product::<f64>();
+            let copies = f64::from(view.copies) * f64::from(self.way.sites);
+            let weight = shift.weight * self.passage.times * repeats * copies;
             totals.requests += weight;
             totals.lanes += weight * f64::from(view.active.count_ones());
             totals.actual += weight * f64::from(cost.actual);
@@ -196,14 +223,18 @@ impl Counter<'_, '_> {
             .as_ref()
             .is_none_or(|worst| rank(worst.grade, worst.cost) < rank(grade, cost))
         {
-            let point = view.point(|axis| shift.indices[axis]);
+            let mut point = view.point(|axis| shift.indices[axis]);
+            self.passage.first.iter().for_each(|first| point.join(first));
             tally.worst = Some(Observed {
                 grade,
                 cost,
-                request,
-                site: self.site,
+                active: view.active,
+                site: self.way.site,
                 point,
-                is_doubtful: view.doubtful != 0,
+                drift,
+                is_aligned: lanes_of(view.active)
+                    .all(|lane| request.addresses[lane] % i64::from(self.model.bytes) == 0),
+                is_doubtful: view.doubtful != 0 || self.passage.is_doubtful,
             });
         }
     }
@@ -211,19 +242,18 @@ impl Counter<'_, '_> {
     fn record_all(&mut self, view: &View<'_>, slopes: &Slopes) {
         shifts::distinct(view, slopes, self.period)
             .iter()
-            .for_each(|shift| self.record(view, shift));
+            .for_each(|shift| self.record(view, shift, 0));
     }
 }
 
-impl Visitor for Counter<'_, '_> {
+impl Visitor for Counter<'_> {
     fn visit(&mut self, view: &View<'_>) -> Verdict {
         let address = view.watched(0);
         if address.unknown & view.active != 0 {
             self.tally.unknown = address.cause;
             return Verdict::Stop;
         }
-        // An index that wraps moves by a power of two, which other bank counts do not repeat after.
-        if matches!(self.model.rule, Rule::Banks { service, .. } if !service.banks.is_power_of_two())
+        if !self.pattern.repeats_after_wrapping()
             && let Err(split) = view.frame().unwrapped(address)
             && split != Split::Never
         {
@@ -242,13 +272,28 @@ impl Visitor for Counter<'_, '_> {
                 } else {
                     // An open symbol moves the base, so any of these shifts may happen.
                     let first = shifts::distinct(view, &Slopes::new(), self.period).remove(0);
-                    for elements in self.multiples(zeros) {
-                        self.record(view, &shifts::Shift { elements, ..first.clone() });
-                    }
+                    self.multiples(zeros).for_each(|drift| self.record(view, &first, drift));
                 }
             }
         }
-        Verdict::Settled
+        let is_refuted = self.is_refuted.is_some_and(|is_refuted| is_refuted(self.tally));
+        if is_refuted { Verdict::Stop } else { Verdict::Settled }
+    }
+
+    fn needs(&self) -> Coverage {
+        if self.is_refuted.is_some() { Coverage::Bounded } else { Coverage::Sampled }
+    }
+
+    fn is_foregone(&mut self, view: &View<'_>) -> bool {
+        let (address, tally) = (view.watched(0), &*self.tally);
+        let Some(worst) = tally.worst.as_ref().filter(|_| !tally.is_varied) else { return false };
+        (tally.totals.is_none() || shifts::weight(view) == 0.0)
+            && (view.doubt.is_none() || tally.doubt.is_some())
+            && address.unknown & view.active == 0
+            && address.motion.is_together()
+            && (address.motion.is_still() || self.pattern.repeats_after_wrapping())
+            && (self.multiples(address.motion.zeros()))
+                .all(|shift| self.model.cost(&self.request(view, shift)) == worst.cost)
     }
 
     fn can_skip(&mut self, view: &View<'_>) -> bool {

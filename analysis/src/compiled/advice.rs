@@ -46,15 +46,13 @@ fn advice(
     let mut sized = launched.clone();
     let binding = &mut sized.bindings[id];
     binding.rows.get_or_insert(NOMINAL_BYTES);
-    let best_for = |descriptor: &KernelDescriptor| {
-        let found = layout::advise(descriptor, audit.target, id).ok()?;
-        found.into_iter().min_by_key(|it| layout::worst_ways(&it.audit))
-    };
-    let mut best = best_for(&sized);
+    let mut best = layout::advise(&sized, audit.target, id, u32::MAX);
     // The search keeps merged accesses whole, but a layout that parts them may be the cure.
     let is_cure = |it: &Relayout<_>| layout::worst_ways(&it.audit) == 1;
-    if !best.as_ref().is_some_and(is_cure) && std::mem::take(&mut sized.merges_shared) {
-        best = best_for(&sized).filter(is_cure).or(best);
+    let has_merges = audit.accesses.iter().any(|it| it.binding == id && it.merged_into.is_some());
+    if has_merges && !best.as_ref().is_some_and(is_cure) {
+        sized.merges_shared = false;
+        best = layout::advise(&sized, audit.target, id, 1).or(best);
     }
     let (best, binding) = (&best?, &launched.bindings[id]);
 

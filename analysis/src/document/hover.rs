@@ -86,7 +86,7 @@ fn section(kernel: &AuditedKernel, access: &AccessReport) -> (String, Vec<String
 fn figure_details(figures: &Figures) -> Vec<String> {
     let unit: &str = figures.unit.into();
     let class = figures.conflict_class().map(|class| format!("severity: {class}"));
-    let evidence = format!("in {}: {}", figures.witness.moment(), figures.evidence);
+    let evidence = format!("in {}: {}", figures.witness.moment(), figures.evidence());
     let larger = (figures.largest > figures.worst.actual)
         .then(|| format!("a request with more lanes takes {}", count(figures.largest, unit)));
     let totals = figures.totals.filter(|totals| totals.actual > totals.ideal).map(|totals| {

@@ -34,6 +34,11 @@ pub(crate) fn apply(
     match (operator, operands) {
         (Operator::Binary(op), [a, b]) => binary(op, input, a, b, result),
         (Operator::Unary(op), [a]) => result.extend(a.iter().map(|&a| unary(op, input, a))),
+        (Operator::Cast, [a]) if input.is_integer() && output.is_integer() => {
+            let (spare, mask) =
+                (if input.is_signed() { 64 - input.bits() } else { 0 }, output.mask());
+            result.extend(a.iter().map(|&a| ((a << spare) as i64 >> spare) as u64 & mask));
+        }
         (Operator::Cast, [a]) => result.extend(a.iter().map(|&a| cast(input, output, a))),
         (Operator::Bitcast, [a]) => result.extend_from_slice(a),
         (Operator::Select | Operator::Fma, [a, b, c]) => {
@@ -75,6 +80,20 @@ pub(super) fn across(
     result.extend(std::iter::repeat_n(shared, warp_size));
 }
 
+/// Flipping this bit puts signed values in unsigned order.
+pub(super) fn sign_bit(ty: Scalar) -> u64 {
+    u64::from(ty.is_signed()) << (ty.bits() - 1)
+}
+
+/// The least and the greatest of some integers.
+pub(super) fn extremes(ty: Scalar, values: impl Iterator<Item = u64>) -> (i128, i128) {
+    let sign = sign_bit(ty);
+    let (least, greatest) = values.fold((u64::MAX, 0), |(least, greatest), bits| {
+        (least.min(bits ^ sign), greatest.max(bits ^ sign))
+    });
+    (ty.decode_integer(least ^ sign), ty.decode_integer(greatest ^ sign))
+}
+
 fn zip(a: &[u64], b: &[u64], result: &mut Vec<u64>, function: impl Fn(u64, u64) -> u64) {
     match (a, b) {
         (&[a], _) => result.extend(b.iter().map(|&b| function(a, b))),
@@ -87,7 +106,7 @@ fn zip(a: &[u64], b: &[u64], result: &mut Vec<u64>, function: impl Fn(u64, u64) 
 fn binary(op: BinaryOp, ty: Scalar, a: &[u64], b: &[u64], result: &mut Vec<u64>) {
     let mask = ty.mask();
     let amounts = u64::from(ty.bits() - 1);
-    let is_unsigned = !ty.is_signed();
+    let (is_unsigned, sign) = (!ty.is_signed(), sign_bit(ty));
     match op {
         _ if ty.is_float() => zip(a, b, result, |a, b| general(op, ty, a, b)),
         BinaryOp::Add => zip(a, b, result, |a, b| a.wrapping_add(b) & mask),
@@ -99,7 +118,7 @@ fn binary(op: BinaryOp, ty: Scalar, a: &[u64], b: &[u64], result: &mut Vec<u64>)
         BinaryOp::Equal => zip(a, b, result, |a, b| (a == b).into()),
         BinaryOp::ShiftLeft => zip(a, b, result, |a, b| a << (b & amounts) & mask),
         BinaryOp::ShiftRight if is_unsigned => zip(a, b, result, |a, b| a >> (b & amounts)),
-        BinaryOp::Less if is_unsigned => zip(a, b, result, |a, b| (a < b).into()),
+        BinaryOp::Less => zip(a, b, result, |a, b| (a ^ sign < b ^ sign).into()),
         BinaryOp::Divide if is_unsigned => {
             zip(a, b, result, |a, b| a.checked_div(b).unwrap_or(mask))
         }

@@ -6,7 +6,7 @@ use super::cell::{Cell, Progression};
 use super::term::{Origin, Symbol, Undeclared};
 
 /// What to take open symbols for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Pin {
     /// Every value that the type allows.
     Free,
@@ -14,7 +14,7 @@ pub(crate) enum Pin {
     Near(u64),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Scenario {
     /// Every group that could exist.
     Possible { undeclared: Pin, data: Pin },
@@ -33,6 +33,11 @@ impl Scenario {
 
     pub(crate) fn near(value: u64) -> Self {
         Self::Possible { undeclared: Pin::Near(value), data: Pin::Near(value) }
+    }
+
+    /// Sums over every value of an open symbol would mean nothing.
+    pub(crate) fn has_totals(self) -> bool {
+        matches!(self, Self::Possible { undeclared: Pin::Near(_), data: Pin::Near(_) })
     }
 
     pub(crate) fn root(self, symbols: &[Symbol]) -> Cell {

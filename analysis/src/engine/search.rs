@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use smallvec::SmallVec;
 use warpsight_syntax::descriptor::OpId;
 
 use super::cell::{self, Cell, Progression, Split};
@@ -9,7 +10,7 @@ use super::lanes::{Frame, Lanes, Motion, Program};
 use super::scenario::Scenario;
 use super::term::{Origin, Symbol, SymbolId, TermId, Terms, Traits, Undeclared};
 use super::trace::Guard;
-use crate::mask::Mask;
+use crate::mask::{self, Mask};
 
 /// The steps that all the searches of one kernel may take. A step is one term in one warp.
 const KERNEL_STEPS: u64 = 24_000_000;
@@ -57,6 +58,8 @@ pub(crate) struct View<'a> {
     program: &'a Program<'a>,
     conditions: usize,
     pub warp: usize,
+    /// How many warps do as this one does, with itself.
+    pub copies: u32,
     pub cell: &'a Cell,
     /// Never empty.
     pub active: Mask,
@@ -75,10 +78,35 @@ pub(crate) struct Point {
 }
 
 impl Point {
+    /// Adds the values of other symbols.
+    pub(crate) fn join(&mut self, other: &Self) {
+        self.values.extend(&other.values);
+        self.group = std::array::from_fn(|axis| self.group[axis].max(other.group[axis]));
+    }
     /// A symbol that played no part is at its first value.
     pub(crate) fn value(&self, symbol: SymbolId) -> u64 {
         self.values.iter().find(|it| it.0 == symbol).map_or(0, |it| it.1)
     }
+}
+
+/// What `term` holds at a point in the `active` lanes. The point's open symbols are in `scenario`
+/// unless it says otherwise.
+pub(crate) fn evaluate<T>(
+    terms: &Terms,
+    term: TermId,
+    (point, scenario): (&Point, Scenario),
+    active: Mask,
+    read: impl FnOnce(&Lanes) -> T,
+) -> T {
+    let mut program = Program::new(terms, std::iter::once(term), false);
+    let mut cell = scenario.root(&program.symbols);
+    for (values, symbol) in cell.iter_mut().zip(&program.symbol_ids) {
+        let given = point.values.iter().find(|it| it.0 == *symbol);
+        *values = Progression::single(given.map_or(values.first, |it| it.1));
+    }
+    program.move_to(point.warp, &cell);
+    program.run(0, active);
+    read(program.value(0))
 }
 
 impl View<'_> {
@@ -87,7 +115,7 @@ impl View<'_> {
     }
 
     pub(crate) fn frame(&self) -> Frame<'_> {
-        self.program.frame(self.cell, self.active)
+        self.program.frame(self.active)
     }
 
     pub(crate) fn symbols(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
@@ -123,6 +151,17 @@ pub(crate) trait Visitor {
     /// The same lanes are active throughout the cell.
     fn visit(&mut self, view: &View<'_>) -> Verdict;
 
+    /// The least coverage that is of any use. The search ends as soon as it falls short.
+    fn needs(&self) -> Coverage {
+        Coverage::Blocked
+    }
+
+    /// Whether the cell has nothing new to show, in the parts of it in which the lanes are active.
+    /// The same lanes are active in all of those.
+    fn is_foregone(&mut self, _view: &View<'_>) -> bool {
+        false
+    }
+
     /// Whether nothing in the cell can matter, whichever of the lanes are active.
     fn can_skip(&mut self, _view: &View<'_>) -> bool {
         false
@@ -138,7 +177,7 @@ impl<F: FnMut(&View<'_>) -> Verdict> Visitor for F {
 /// How much of the launch a search saw. Later variants say less.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Coverage {
-    /// Every point was visited once.
+    /// Every point was visited once, unless the visitor called it foregone.
     Full,
     /// The rest was shown not to matter.
     Bounded,
@@ -149,10 +188,19 @@ pub(crate) enum Coverage {
     Stopped,
 }
 
+#[derive(Clone)]
 pub(crate) struct Outcome {
     pub coverage: Coverage,
     /// The open symbols that took part, each with its value if it was pinned.
     pub open: Vec<(Symbol, Option<u64>)>,
+}
+
+/// The first of some warps that nothing in a search tells apart.
+#[derive(Clone, Copy)]
+struct Warp {
+    index: usize,
+    threads: Mask,
+    copies: u32,
 }
 
 struct Searcher<'a, V> {
@@ -176,20 +224,31 @@ pub(crate) fn search(
 
     let is_exhaustible = cell::size(&root) <= FEW_POINTS;
     let share = if is_exhaustible { EXHAUSTIVE_STEPS } else { ORDINARY_STEPS };
-    let warps: Vec<usize> =
-        (0..terms.warps()).filter(|&warp| searcher.threads(warp) != 0).collect();
+    let warps = searcher.distinct_warps();
     let one_pass = warps.len() as u64 * searcher.cell_steps();
     let allowance =
         (share / query.siblings as u64).min(budget.left / 2).max(LEAST_STEPS) + 8 * one_pass;
     // Skipping forfeits the totals and could pass over a milder finding, so it is a late resort.
     let skip_after = allowance / if is_exhaustible { 2 } else { 8 };
 
-    let mut queue: VecDeque<(usize, Cell)> =
+    let mut queue: VecDeque<(Warp, Cell)> =
         warps.iter().map(|&warp| (warp, root.clone())).collect();
-    while searcher.coverage != Coverage::Stopped && searcher.steps < allowance {
+    let needed = searcher.visitor.needs();
+    while searcher.coverage <= needed {
+        // Each waiting cell will take a visit at least.
+        let committed = searcher.steps + queue.len() as u64 * searcher.cell_steps();
+        let is_hopeless = committed > allowance && searcher.steps > skip_after;
+        if is_hopeless && !queue.is_empty() {
+            searcher.coverage = searcher.coverage.max(Coverage::Sampled);
+            if searcher.coverage <= needed {
+                searcher.sample(&warps, &root, searcher.steps + allowance / 2);
+            }
+            break;
+        }
         let next = if queue.len() > BREADTH { queue.pop_back() } else { queue.pop_front() };
         let Some((warp, cell)) = next else { break };
-        match searcher.examine(warp, &cell, searcher.steps > skip_after) {
+        let spent = if query.scenario.has_totals() { searcher.steps } else { committed };
+        match searcher.examine(warp, &cell, spent > skip_after) {
             Some(Split::Never) => searcher.coverage = searcher.coverage.max(Coverage::Blocked),
             Some(split) => {
                 let waiting = queue.len();
@@ -201,10 +260,6 @@ pub(crate) fn search(
             }
             None => {}
         }
-    }
-    if !queue.is_empty() && searcher.coverage != Coverage::Stopped {
-        searcher.coverage = searcher.coverage.max(Coverage::Sampled);
-        searcher.sample(&warps, &root, allowance + allowance / 2);
     }
     budget.left = budget.left.saturating_sub(searcher.steps);
     let program = &searcher.program;
@@ -225,19 +280,31 @@ impl<V: Visitor> Searcher<'_, V> {
         self.program.len() as u64 + VISIT_STEPS
     }
 
-    fn threads(&self, warp: usize) -> Mask {
+    fn distinct_warps(&self) -> SmallVec<[Warp; 8]> {
         let terms = self.query.terms;
-        let bits = terms.warp_bits(self.query.guard.threads, warp).unwrap_or(&[1]);
-        crate::mask::filter(terms.present(warp), |lane| super::arithmetic::at(bits, lane) != 0)
+        let mut warps: SmallVec<[Warp; 8]> = SmallVec::new();
+        for index in 0..terms.warps() {
+            let bits = terms.warp_bits(self.query.guard.threads, index).unwrap_or(&[1]);
+            let threads = terms.present(index) & mask::of_truths(bits);
+            let is_alike =
+                |it: &&mut Warp| it.threads == threads && self.program.confuses(it.index, index);
+            match warps.iter_mut().find(is_alike) {
+                Some(earlier) => earlier.copies += 1,
+                None if threads != 0 => warps.push(Warp { index, threads, copies: 1 }),
+                None => {}
+            }
+        }
+        warps
     }
 
     /// Visits a cell, or says how it must be cut first.
-    fn examine(&mut self, warp: usize, cell: &Cell, may_skip: bool) -> Option<Split> {
+    fn examine(&mut self, warp: Warp, cell: &Cell, may_skip: bool) -> Option<Split> {
         self.steps += self.cell_steps();
+        self.program.move_to(warp.index, cell);
         let conditions = &self.query.guard.conditions;
-        let mut active = self.threads(warp);
+        let mut active = warp.threads;
         for stage in 0..conditions.len() {
-            self.program.run(stage, warp, cell, active);
+            self.program.run(stage, active);
             let value = self.program.value(stage);
             active &= value.truth() | value.moving | value.unknown;
             if active == 0 {
@@ -245,12 +312,15 @@ impl<V: Visitor> Searcher<'_, V> {
             }
         }
         let (mut cut, mut doubtful, mut doubt) = (None, 0, None);
+        // Whether the lanes pass or fail the guard as one, wherever it is not settled.
+        let mut is_all_or_none = true;
         for (stage, &condition) in conditions.iter().enumerate() {
             let value = self.program.value(stage);
             match value.motion {
                 _ if value.moving & active == 0 => {}
                 Motion::Irregular { split, .. } if split != Split::Never => {
-                    cut = cut.or(Some(split))
+                    cut = cut.or(Some(split));
+                    is_all_or_none &= value.is_uniform(active);
                 }
                 _ => doubtful |= value.moving & active,
             }
@@ -259,21 +329,25 @@ impl<V: Visitor> Searcher<'_, V> {
                 doubt = doubt.or(value.cause);
             }
         }
-        if cut.is_some() && !may_skip {
+        if cut.is_some() && !may_skip && !is_all_or_none {
             return cut;
         }
         for stage in conditions.len()..self.program.stages() {
-            self.program.run(stage, warp, cell, active);
+            self.program.run(stage, active);
         }
         let view = View {
             program: &self.program,
             conditions: conditions.len(),
-            warp,
+            warp: warp.index,
+            copies: warp.copies,
             cell,
             active,
             doubtful,
             doubt,
         };
+        if cut.is_some() && is_all_or_none && self.visitor.is_foregone(&view) {
+            return None;
+        }
         let split = match cut.map_or_else(|| self.visitor.visit(&view), Verdict::Split) {
             Verdict::Settled => return None,
             Verdict::Split(split) => split,
@@ -290,7 +364,7 @@ impl<V: Visitor> Searcher<'_, V> {
     }
 
     /// Visits the first point, the last, a run along each axis, and some scattered points.
-    fn sample(&mut self, warps: &[usize], root: &Cell, most_steps: u64) {
+    fn sample(&mut self, warps: &[Warp], root: &Cell, most_steps: u64) {
         let symbols = &self.program.symbols;
         // An open symbol stays whole, so that what a visitor finds still holds for all of its values.
         let extents: Vec<Option<u64>> = (root.iter().zip(symbols))

@@ -42,6 +42,7 @@ pub enum Type {
 
 impl Scalar {
     /// The size in memory. As in vyre, a `bool` takes a word and a 4-bit format takes a byte.
+    #[inline]
     pub fn bytes(self) -> u32 {
         match self {
             Self::U64 | Self::I64 | Self::F64 => 8,
@@ -52,32 +53,39 @@ impl Scalar {
     }
 
     /// How many low bits of a `u64` hold a value of this type. The others are zero.
+    #[inline]
     pub fn bits(self) -> u32 {
         if self == Self::Bool { 1 } else { self.bytes() * 8 }
     }
 
+    #[inline]
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
+    #[inline]
     pub fn is_integer(self) -> bool {
         self.is_signed() || matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
     /// Whether ops compute with it, as opposed to only moving it.
+    #[inline]
     pub fn is_computable(self) -> bool {
         self == Self::Bool || self.is_integer() || self.is_float()
     }
 
     /// The least and greatest value of an integer type or `bool`.
+    #[inline]
     pub fn limits(self) -> (i128, i128) {
         if self.is_signed() {
             let half = 1 << (self.bits() - 1);
@@ -87,18 +95,21 @@ impl Scalar {
         }
     }
 
+    #[inline]
     pub fn holds(self, number: i128) -> bool {
         let (least, greatest) = self.limits();
         (least..=greatest).contains(&number)
     }
 
     /// The number that `bits` stand for in an integer type.
+    #[inline]
     pub fn decode_integer(self, bits: u64) -> i128 {
         let spare = 64 - self.bits();
         if self.is_signed() { ((bits << spare) as i64 >> spare).into() } else { bits.into() }
     }
 
     /// The bits of `number` in an integer type, wrapped.
+    #[inline]
     pub fn encode_integer(self, number: i128) -> u64 {
         number as u64 & self.mask()
     }

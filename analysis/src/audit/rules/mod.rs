@@ -44,7 +44,7 @@ pub(super) fn check_access(
             let assumed = if report.notes.is_empty() { "" } else { ", assumed" };
             let message = format!("{} ({}{assumed})", figures.headline(), subject.phrase());
             let mut finding =
-                subject.finding(code, message, figures.witness.clone(), &figures.evidence);
+                subject.finding(code, message, figures.witness.clone(), &figures.evidence());
             finding.notes.extend(report.notes.iter().cloned());
             finding
         }));

@@ -4,7 +4,7 @@ use super::{Lanes, Motion, Slopes};
 use crate::engine::cell::{Cell, Split};
 use crate::engine::greatest_common_divisor;
 use crate::engine::term::Symbol;
-use crate::mask::{Mask, lanes_of};
+use crate::mask::Mask;
 
 /// An axis with no more values than this is simply tried value by value.
 const FEW_VALUES: u64 = 256;
@@ -129,10 +129,8 @@ impl Frame<'_> {
             Motion::Irregular { split, .. } => return Err(*split),
         };
         let (least, greatest) = value.ty.limits();
-        let numbers = lanes_of(self.care).take(value.bits.len()).map(|lane| value.number(lane));
-        let room = numbers.fold(Room::ENDLESS, |room, it| {
-            room.within(Room { down: it - least, up: greatest - it })
-        });
+        let (lowest, highest) = value.extremes(self.care);
+        let room = Room { down: lowest - least, up: greatest - highest };
         let reach = self.reach(slopes.iter().copied());
         if room.holds(reach) {
             return Ok(slopes);

@@ -10,7 +10,7 @@ use warpsight_syntax::descriptor::{OpId, Scalar};
 
 use super::arithmetic;
 use super::cell::Split;
-use crate::mask::{Mask, lanes_of};
+use crate::mask::{self, Mask, lanes_of};
 pub(crate) use frame::Frame;
 pub(crate) use program::Program;
 
@@ -74,12 +74,17 @@ impl Lanes {
         self.ty.decode_integer(self.at(lane))
     }
 
+    /// The least and the greatest number in `lanes`, at the first point.
+    fn extremes(&self, lanes: Mask) -> (i128, i128) {
+        match self.bits[..] {
+            [_] => (self.number(0), self.number(0)),
+            _ => arithmetic::extremes(self.ty, lanes_of(lanes).map(|lane| self.bits[lane])),
+        }
+    }
+
     /// The lanes of a `bool` that are true at the first point.
     pub(crate) fn truth(&self) -> Mask {
-        match self.bits[..] {
-            [shared] => shared.wrapping_neg(),
-            _ => self.bits.iter().enumerate().fold(0, |mask, (lane, &bit)| mask | bit << lane),
-        }
+        mask::of_truths(&self.bits)
     }
 
     /// What all of `lanes` hold at the first point, if they agree.

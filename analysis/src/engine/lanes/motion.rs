@@ -128,6 +128,8 @@ impl Frame<'_> {
 
     pub(super) fn sum(&self, a: &Motion, b: &Motion, sign: i128, ty: Scalar) -> Motion {
         let split = match (a, b) {
+            _ if b.is_still() => return a.clone(),
+            _ if a.is_still() && sign == 1 => return b.clone(),
             (Motion::Linear(a), Motion::Linear(b)) => {
                 let slopes =
                     combined(a, b, sign).map(|(axis, slope)| (axis, wrapped(slope as i64, ty)));
@@ -211,11 +213,7 @@ impl Frame<'_> {
     /// Truncating division is floor division only for a dividend that is not negative.
     fn keep_natural(&self, a: &Lanes) -> Result<(), Option<Split>> {
         let slopes = self.unwrapped(a)?;
-        let least = lanes_of(self.care)
-            .map(|lane| a.number(lane))
-            .min()
-            .filter(|&least| least >= 0)
-            .ok_or(None)?;
+        let least = Some(a.extremes(self.care).0).filter(|&least| least >= 0).ok_or(None)?;
         let room = Room { down: least, ..Room::ENDLESS };
         if room.holds(self.reach(slopes.iter().copied())) {
             Ok(())
@@ -240,7 +238,10 @@ impl Frame<'_> {
         let room = match rest.is_empty() {
             true => Room::ENDLESS,
             false => lanes_of(self.care)
-                .map(|lane| a.number(lane).rem_euclid(divisor))
+                .map(|lane| match divisor & (divisor - 1) {
+                    0 => a.number(lane) & (divisor - 1),
+                    _ => a.number(lane).rem_euclid(divisor),
+                })
                 .fold(Room::ENDLESS, |room, it| {
                     room.within(Room { down: it, up: divisor - 1 - it })
                 }),
@@ -288,6 +289,13 @@ impl Frame<'_> {
         let spacing = slopes
             .iter()
             .fold(0, |all, it| greatest_common_divisor(all, it.1.unsigned_abs().into()));
+        if op == BinaryOp::Less {
+            // Most often all the lanes are far from the bound.
+            let (a, b) = (a.extremes(lanes), b.extremes(lanes));
+            if a.1 + reach.up < b.0 || a.0 - reach.down >= b.1 {
+                return None;
+            }
+        }
         let mut least_room = Room::ENDLESS;
         let changing = filter(lanes, |lane| {
             let room = match (op, a.number(lane) - b.number(lane)) {

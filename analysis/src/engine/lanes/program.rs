@@ -18,14 +18,36 @@ struct Step {
     operands: SmallVec<[usize; 3]>,
     /// The axis of its symbol, if it has one.
     axis: usize,
+    /// The changes that outdate its value.
+    inputs: Changes,
+}
+
+/// A bit for each axis, with the last few sharing one, and the bits below.
+type Changes = u64;
+const WARP: Changes = 1 << 62;
+/// A value that differs between lanes also depends on which are active, so it is never kept.
+const LANES: Changes = 1 << 63;
+
+fn along(axis: usize) -> Changes {
+    1 << axis.min(60)
+}
+
+struct Stage {
+    /// The steps that its root adds.
+    steps: Range<usize>,
+    root: usize,
+    /// Since it last ran.
+    changes: Changes,
 }
 
 /// Each root is a stage, so that later stages can be evaluated for fewer lanes.
 pub(crate) struct Program<'a> {
     terms: &'a Terms,
     steps: Vec<Step>,
-    /// The steps that a root adds, and where its own value is.
-    stages: Vec<(Range<usize>, usize)>,
+    stages: Vec<Stage>,
+    /// Where it is being run.
+    warp: usize,
+    cell: Cell,
     values: Vec<Lanes>,
     pub symbol_ids: Vec<SymbolId>,
     pub symbols: Vec<Symbol>,
@@ -43,14 +65,24 @@ impl<'a> Program<'a> {
         freezes_open: bool,
     ) -> Self {
         let mut slots: FxHashMap<TermId, usize> = FxHashMap::default();
-        let (mut order, mut stages) = (Vec::new(), Vec::new());
+        let (mut order, mut stages, mut pending) = (Vec::new(), Vec::new(), Vec::new());
         for root in roots {
             let first = order.len();
-            for term in terms.reachable(root, |term| !slots.contains_key(&term)) {
-                slots.insert(term, order.len());
-                order.push(term);
+            pending.push(root);
+            while let Some(&term) = pending.last() {
+                let operands = terms[term].node.operands().iter();
+                match operands.copied().find(|operand| !slots.contains_key(operand)) {
+                    Some(operand) => pending.push(operand),
+                    None => {
+                        slots.entry(term).or_insert_with(|| {
+                            order.push(term);
+                            order.len() - 1
+                        });
+                        pending.pop();
+                    }
+                }
             }
-            stages.push((first..order.len(), slots[&root]));
+            stages.push(Stage { steps: first..order.len(), root: slots[&root], changes: !0 });
         }
         let symbol_of = |term: TermId| match terms[term].node {
             Node::Unknown { .. } => None,
@@ -59,13 +91,19 @@ impl<'a> Program<'a> {
         let mut symbol_ids: Vec<_> = order.iter().filter_map(|&term| symbol_of(term)).collect();
         symbol_ids.sort_unstable();
         symbol_ids.dedup();
-        let step = |&term: &TermId| Step {
-            term,
-            operands: terms[term].node.operands().iter().map(|operand| slots[operand]).collect(),
-            axis: symbol_of(term)
-                .and_then(|symbol| symbol_ids.binary_search(&symbol).ok())
-                .unwrap_or(0),
-        };
+        let mut steps: Vec<Step> = Vec::with_capacity(order.len());
+        for &term in &order {
+            let operands: SmallVec<[usize; 3]> =
+                terms[term].node.operands().iter().map(|operand| slots[operand]).collect();
+            let axis = symbol_of(term).and_then(|symbol| symbol_ids.binary_search(&symbol).ok());
+            let own = match terms[term].node {
+                Node::Table(_) => WARP,
+                _ if terms.has(term, Traits::VARYING | Traits::SUBGROUP) => LANES,
+                _ => axis.map_or(0, along),
+            };
+            let inputs = operands.iter().fold(own, |all, &operand| all | steps[operand].inputs);
+            steps.push(Step { term, operands, axis: axis.unwrap_or(0), inputs });
+        }
         let value = |&term: &TermId| Lanes {
             ty: terms[term].ty,
             range: terms[term].range,
@@ -77,8 +115,10 @@ impl<'a> Program<'a> {
         };
         Self {
             terms,
-            steps: order.iter().map(step).collect(),
+            steps,
             stages,
+            warp: 0,
+            cell: Cell::new(),
             values: order.iter().map(value).collect(),
             symbols: symbol_ids.iter().map(|&symbol| terms.symbols[symbol]).collect(),
             is_used: vec![false; symbol_ids.len()],
@@ -97,25 +137,49 @@ impl<'a> Program<'a> {
     }
 
     pub(crate) fn value(&self, stage: usize) -> &Lanes {
-        &self.values[self.stages[stage].1]
+        &self.values[self.stages[stage].root]
     }
 
-    pub(crate) fn frame<'f>(&'f self, cell: &'f Cell, care: Mask) -> Frame<'f> {
-        Frame { cell, symbols: &self.symbols, care, freezes_open: self.freezes_open }
+    pub(crate) fn frame(&self, care: Mask) -> Frame<'_> {
+        Frame { cell: &self.cell, symbols: &self.symbols, care, freezes_open: self.freezes_open }
     }
 
-    /// The stages before `stage` must have been run for this warp and cell, and for at least `care`.
-    pub(crate) fn run(&mut self, stage: usize, warp: usize, cell: &Cell, care: Mask) {
+    /// Whether every value is the same in two warps.
+    pub(crate) fn confuses(&self, a: usize, b: usize) -> bool {
         let terms = self.terms;
+        let mut tables = self.steps.iter().filter(|it| it.inputs == WARP && it.operands.is_empty());
+        terms.present(a) == terms.present(b)
+            && tables.all(|it| terms.warp_bits(it.term, a) == terms.warp_bits(it.term, b))
+    }
+
+    pub(crate) fn move_to(&mut self, warp: usize, cell: &Cell) {
+        let moved = (0..cell.len()).filter(|&axis| self.cell.get(axis) != Some(&cell[axis]));
+        let changes = moved.fold(LANES, |all, axis| all | along(axis));
+        let changes = changes | if warp == self.warp { 0 } else { WARP };
+        self.stages.iter_mut().for_each(|stage| stage.changes |= changes);
+        self.warp = warp;
+        self.cell.clone_from(cell);
+    }
+
+    /// The stages before `stage` must have been run since the last move, and for at least `care`.
+    pub(crate) fn run(&mut self, stage: usize, care: Mask) {
+        let Self { terms, warp, ref cell, ref symbols, freezes_open, .. } = *self;
         let present = terms.present(warp);
         let care = if self.reads_other_lanes { present } else { care };
-        let frame = Frame { cell, symbols: &self.symbols, care, freezes_open: self.freezes_open };
-        for slot in self.stages[stage].0.clone() {
-            let Step { term, ref operands, axis } = self.steps[slot];
+        let changes = std::mem::take(&mut self.stages[stage].changes);
+        for slot in self.stages[stage].steps.clone() {
+            let Step { term, ref operands, axis, inputs } = self.steps[slot];
+            if inputs & changes == 0 && !self.values[slot].bits.is_empty() {
+                continue;
+            }
+            // Where the lanes agree, the first stands for all.
+            let is_uniform = inputs & LANES == 0;
+            let frame =
+                Frame { cell, symbols, care: if is_uniform { 1 } else { care }, freezes_open };
             let (earlier, rest) = self.values.split_at_mut(slot);
             let result = &mut rest[0];
-            let operands: SmallVec<[&Lanes; 3]> =
-                operands.iter().map(|&operand| &earlier[operand]).collect();
+
+            let operand = |position: usize| &earlier[operands[position.min(operands.len() - 1)]];
             result.bits.clear();
             match terms[term].node {
                 Node::Constant(_) | Node::Table(_) => {
@@ -127,8 +191,9 @@ impl<'a> Program<'a> {
                     });
                 }
                 Node::Apply(operator, _) => {
-                    let bits: SmallVec<[&[u64]; 3]> =
-                        operands.iter().map(|it| &it.bits[..]).collect();
+                    let all = [0, 1, 2].map(operand);
+                    let bits = all.map(|it| &it.bits[..]);
+                    let (operands, bits) = (&all[..operands.len()], &bits[..operands.len()]);
                     let input = operands[0].ty;
                     match operator {
                         Operator::Subgroup(op) => {
@@ -141,18 +206,21 @@ impl<'a> Program<'a> {
                                 &mut result.bits,
                             );
                         }
-                        _ => arithmetic::apply(operator, input, result.ty, &bits, &mut result.bits),
+                        _ => arithmetic::apply(operator, input, result.ty, bits, &mut result.bits),
                     }
-                    frame.follow(operator, &operands, result);
+                    frame.follow(operator, operands, result);
+                    if is_uniform {
+                        result.moving = (result.moving & 1).wrapping_neg();
+                    }
                 }
-                Node::Guess { .. } => *result = operands[0].clone(),
-                Node::Loaded { symbol, .. } if !operands[0].is_uniform(care) => {
+                Node::Guess { .. } => *result = operand(0).clone(),
+                Node::Loaded { symbol, .. } if !operand(0).is_uniform(care) => {
                     result.become_unknown(terms.symbols[symbol].origin.data_op());
                     // The lanes agree at the first point, so they may well agree in smaller cells.
-                    if let Motion::Irregular { split, .. } = operands[0].motion
+                    if let Motion::Irregular { split, .. } = operand(0).motion
                         && split != Split::Never
-                        && operands[0].unknown & care == 0
-                        && operands[0].shared(care).is_some()
+                        && operand(0).unknown & care == 0
+                        && operand(0).shared(care).is_some()
                     {
                         result.motion = Motion::Irregular { zeros: 0, together: false, split };
                         (result.moving, result.unknown) = (Mask::MAX, 0);

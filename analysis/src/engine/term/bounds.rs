@@ -2,7 +2,7 @@
 
 use warpsight_syntax::descriptor::BinaryOp;
 
-use super::{Node, Operator, TermId, Terms};
+use super::{TermId, Terms};
 
 /// How a new condition stands to one that already holds.
 pub(crate) enum Relation {
@@ -52,24 +52,5 @@ impl Terms {
             (Some(limit), None, true) => (right, (i128::MIN, limit)),
             _ => return None,
         })
-    }
-
-    /// How many low bits of `term` are plainly zero.
-    pub(crate) fn low_zeros(&self, term: TermId, depth: u32) -> u32 {
-        let zeros = |operand| self.low_zeros(operand, depth - 1);
-        match &self[term].node {
-            Node::Constant(bits) => bits.trailing_zeros(),
-            Node::Apply(operator, operands) if depth > 0 => match (operator, &operands[..]) {
-                (Operator::Binary(BinaryOp::Add | BinaryOp::Subtract), &[a, b])
-                | (Operator::Select, &[_, a, b]) => zeros(a).min(zeros(b)),
-                (Operator::Binary(BinaryOp::Multiply), &[a, b]) => zeros(a) + zeros(b),
-                (Operator::Binary(BinaryOp::ShiftLeft), &[a, b]) => {
-                    zeros(a)
-                        + self.as_constant(b).map_or(0, |amount| amount as u32 % self[a].ty.bits())
-                }
-                _ => 0,
-            },
-            _ => 0,
-        }
     }
 }

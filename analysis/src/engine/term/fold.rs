@@ -151,6 +151,13 @@ impl Terms {
             BitAnd if are_opposite => Self::FALSE,
             BitAnd | BitOr | Min | Max if a == b => a,
             Subtract | BitXor if a == b => self.constant(0, ty),
+            BitAnd if self.is_below(a, b) || self.is_below(b, a) => self.constant(0, ty),
+            BitOr | BitXor if ty.is_integer() && (self.is_below(a, b) || self.is_below(b, a)) => {
+                self.binary(Add, a, b)
+            }
+            Remainder if self.as_power_of_two(b).is_some_and(|it| it <= self[a].zeros) => {
+                self.constant(0, ty)
+            }
             Equal if a == b => Self::TRUE,
             Less if a == b => Self::FALSE,
             Less if self.is_group_and_count(a, b) => Self::TRUE,

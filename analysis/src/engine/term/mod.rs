@@ -7,6 +7,7 @@ mod bounds;
 mod fold;
 mod range;
 mod rewrite;
+mod shifts;
 
 use std::rc::Rc;
 
@@ -80,8 +81,13 @@ pub(crate) struct Term {
     pub traits: Traits,
     /// The least and greatest value, for an integer or a `bool`.
     pub range: (i128, i128),
+    /// How many low bits of an integer are zero in every thread and for every value of its symbols.
+    pub zeros: u32,
     /// The latest symbol that it depends on. A loop's invariants are older than the loop.
     pub newest: Option<SymbolId>,
+    /// A bit for each symbol that it depends on. Symbols share bits, so this can only show that two
+    /// terms have none in common.
+    pub symbol_bits: u64,
 }
 
 /// Something that is the same in every lane of a warp and has more than one possible value.
@@ -140,6 +146,8 @@ impl Origin {
 pub(crate) struct Terms {
     terms: IndexVec<TermId, Term>,
     interned: FxHashMap<(Node, Scalar), TermId>,
+    /// What [`Self::without_shifts`] has found.
+    unshifted: FxHashMap<(TermId, u32), (TermId, u64)>,
     pub symbols: IndexVec<SymbolId, Symbol>,
     pub threads: usize,
     pub warp_size: usize,
@@ -193,6 +201,7 @@ impl Terms {
         let mut terms = Self {
             terms: IndexVec::new(),
             interned: FxHashMap::default(),
+            unshifted: FxHashMap::default(),
             symbols: IndexVec::new(),
             threads: threads as usize,
             warp_size: warp_size as usize,
@@ -327,7 +336,8 @@ impl Terms {
         if let Some(&id) = self.interned.get(&key) {
             return id;
         }
-        let range = self.range_of(&key.0, ty);
+        let zeros = self.zeros_of(&key.0, ty);
+        let range = self.range_of(&key.0, ty, zeros);
         let traits = self.traits_of(&key.0);
         if range.0 == range.1 && matches!(key.0, Node::Apply(..)) {
             return self.constant(ty.encode_integer(range.0), ty);
@@ -338,9 +348,29 @@ impl Terms {
             .iter()
             .map(|&operand| self[operand].newest)
             .fold(key.0.symbol(), Ord::max);
-        let id = self.terms.push(Term { node: key.0.clone(), ty, traits, range, newest });
+        let own = key.0.symbol().map_or(0, |symbol| self.bit_of(symbol));
+        let symbol_bits = key.0.operands().iter().fold(own, |all, &it| all | self[it].symbol_bits);
+        let id = self.terms.push(Term {
+            node: key.0.clone(),
+            ty,
+            traits,
+            range,
+            zeros,
+            newest,
+            symbol_bits,
+        });
         self.interned.insert(key, id);
         id
+    }
+
+    /// A group's id is below the count of groups, so the two go together.
+    fn bit_of(&self, symbol: SymbolId) -> u64 {
+        match self.symbols[symbol].origin {
+            Origin::Group { axis, .. } | Origin::Undeclared(Undeclared::GroupCount(axis)) => {
+                1 << axis as u32
+            }
+            _ => 8 << (symbol.index() % 61),
+        }
     }
 
     fn traits_of(&self, node: &Node) -> Traits {

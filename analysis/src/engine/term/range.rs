@@ -1,25 +1,19 @@
-//! Bounds on a term's value that hold for every thread and every value of its symbols.
+//! Bounds on a term's value that hold for every thread and every value of its symbols, and its
+//! low bits that are always zero.
 
 use warpsight_syntax::descriptor::{BinaryOp, Scalar, UnaryOp};
 
-use super::{Node, Operator, Terms};
+use super::{Node, Operator, TermId, Terms};
+use crate::engine::arithmetic::extremes;
 
 type Range = (i128, i128);
 
 impl Terms {
-    pub(super) fn range_of(&self, node: &Node, ty: Scalar) -> Range {
+    pub(super) fn range_of(&self, node: &Node, ty: Scalar, zeros: u32) -> Range {
         let range = match node {
             _ if ty.is_float() => None,
             Node::Constant(bits) => Some((ty.decode_integer(*bits), ty.decode_integer(*bits))),
-            Node::Table(table) => {
-                // Flipping the sign bit puts signed values in unsigned order.
-                let sign = if ty.is_signed() { 1 << (ty.bits() - 1) } else { 0 };
-                let (least, greatest) =
-                    table.iter().fold((u64::MAX, 0), |(least, greatest), &bits| {
-                        (least.min(bits ^ sign), greatest.max(bits ^ sign))
-                    });
-                Some((ty.decode_integer(least ^ sign), ty.decode_integer(greatest ^ sign)))
-            }
+            Node::Table(table) => Some(extremes(ty, table.iter().copied())),
             Node::Symbol(symbol) => {
                 let values = self.symbols[*symbol].values;
                 // A 64-bit progression is one value short of its type.
@@ -40,9 +34,57 @@ impl Terms {
             }
             _ => None,
         };
-        range
+        let (least, greatest) = range
             .filter(|&(least, greatest)| ty.holds(least) && ty.holds(greatest))
-            .unwrap_or(ty.limits())
+            .unwrap_or(ty.limits());
+        (-(-least >> zeros << zeros), greatest >> zeros << zeros)
+    }
+
+    pub(super) fn zeros_of(&self, node: &Node, ty: Scalar) -> u32 {
+        let zeros = match node {
+            _ if !ty.is_integer() => 0,
+            Node::Constant(bits) => bits.trailing_zeros(),
+            Node::Table(table) => table.iter().fold(0, |all, bits| all | bits).trailing_zeros(),
+            Node::Symbol(symbol) => {
+                let values = self.symbols[*symbol].values;
+                (values.first | values.stride).trailing_zeros()
+            }
+            Node::Apply(operator, operands) => {
+                let zeros = |position: usize| self[operands[position]].zeros;
+                let amount = || Some(self.as_constant(operands[1])? as u32 % ty.bits());
+                use BinaryOp::*;
+                match operator {
+                    Operator::Binary(Add | Subtract | BitOr | BitXor | Min | Max) => {
+                        zeros(0).min(zeros(1))
+                    }
+                    Operator::Binary(Multiply) => zeros(0) + zeros(1),
+                    Operator::Binary(BitAnd) => zeros(0).max(zeros(1)),
+                    Operator::Binary(ShiftLeft) => zeros(0) + amount().unwrap_or(0),
+                    Operator::Binary(ShiftRight) => {
+                        amount().map_or(0, |amount| zeros(0).saturating_sub(amount))
+                    }
+                    Operator::Binary(Divide) => (self.as_power_of_two(operands[1]))
+                        .map_or(0, |amount| zeros(0).saturating_sub(amount)),
+                    Operator::Select => zeros(1).min(zeros(2)),
+                    Operator::Cast => zeros(0),
+                    _ => 0,
+                }
+            }
+            _ => 0,
+        };
+        zeros.min(ty.bits())
+    }
+
+    /// The exponent of a positive constant that is a power of two.
+    pub(super) fn as_power_of_two(&self, term: TermId) -> Option<u32> {
+        let bits = self.as_constant(term).filter(|_| self[term].range.0 > 0)?;
+        bits.is_power_of_two().then(|| bits.ilog2())
+    }
+
+    /// Whether every bit that `low` can have is below every bit that `high` can have.
+    pub(super) fn is_below(&self, low: TermId, high: TermId) -> bool {
+        let (least, greatest) = self[low].range;
+        least >= 0 && greatest >> self[high].zeros == 0
     }
 }
 

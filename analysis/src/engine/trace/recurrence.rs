@@ -117,14 +117,7 @@ impl Tracer<'_> {
                 return Form::Counter(step);
             }
             if terms.has(step, Traits::DATA) && !terms.has(step, Traits::VARYING) {
-                const DEPTH: u32 = 6;
-                return Form::Drifting {
-                    zeros: if terms[step].ty.is_integer() {
-                        terms.low_zeros(step, DEPTH)
-                    } else {
-                        0
-                    },
-                };
+                return Form::Drifting { zeros: terms[step].zeros };
             }
         }
         // Data from before the loop is as good as a parameter, so walking can still follow it.

@@ -31,6 +31,27 @@ impl Guard {
         self.parts().any(|part| terms.has(part, traits))
     }
 
+    /// Parts the conditions into those that bear on the lanes or on `term`, and the others, such as
+    /// the bound of an outer loop. Either guard holds or fails regardless of the other.
+    pub(crate) fn factors(&self, terms: &Terms, term: TermId) -> [Self; 2] {
+        let mut others = self.conditions.clone();
+        let mut bound = terms[term].symbol_bits;
+        loop {
+            let before = others.len();
+            others.retain(|&mut it| {
+                let is_free = terms[it].symbol_bits & bound == 0
+                    && !terms.has(it, Traits::THREADED | Traits::OPAQUE_DATA);
+                bound |= if is_free { 0 } else { terms[it].symbol_bits };
+                is_free
+            });
+            if others.len() == before {
+                break;
+            }
+        }
+        let own = self.conditions.iter().copied().filter(|it| !others.contains(it)).collect();
+        [Self { conditions: own, ..*self }, Self { threads: Terms::TRUE, conditions: others }]
+    }
+
     pub(crate) fn require(&mut self, terms: &mut Terms, condition: TermId) {
         let mut pending = vec![condition];
         while let Some(condition) = pending.pop() {

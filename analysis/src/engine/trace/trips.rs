@@ -3,7 +3,7 @@
 use warpsight_syntax::descriptor::{BinaryOp, Scalar};
 
 use super::recurrence::Recurrences;
-use crate::engine::term::{Node, Operator, SymbolId, TermId, Terms, Traits};
+use crate::engine::term::{Node, Operator, Origin, SymbolId, TermId, Terms, Traits};
 
 /// Holds for iteration `k` while `k * stride < distance`.
 #[derive(Debug, Clone, Copy)]
@@ -74,8 +74,12 @@ impl Trips {
         let overshoot = i128::from(slack) + if lands_exactly { 0 } else { fastest - 1 };
         let stays_in_type = match (terms.as_constant(low.1), terms.as_constant(high.1)) {
             _ if test == BinaryOp::NotEqual => lands_exactly || is_open(terms, trips.distance),
-            (_, Some(0)) => ty.holds(terms[high.0].range.1 + overshoot) || is_open(terms, high.0),
-            (Some(0), _) => ty.holds(terms[low.0].range.0 - overshoot) || is_open(terms, low.0),
+            (_, Some(0)) => {
+                ty.holds(sure_range(terms, high.0).1 + overshoot) || is_open(terms, high.0)
+            }
+            (Some(0), _) => {
+                ty.holds(sure_range(terms, low.0).0 - overshoot) || is_open(terms, low.0)
+            }
             _ => return None,
         };
         (stays_in_type || is_open(terms, closing)).then_some(trips)
@@ -111,6 +115,17 @@ impl Trips {
     pub(super) fn is_open(self, terms: &Terms) -> bool {
         terms.has(self.distance, Traits::OPEN) || terms.has(self.stride, Traits::OPEN)
     }
+}
+
+/// The range of `term` in the groups that must exist. A grid so large that it would wrap a counter
+/// is taken not to be launched.
+fn sure_range(terms: &mut Terms, term: TermId) -> (i128, i128) {
+    let in_first_group = terms.substitute(term, SymbolId::new(0), |terms, term, _| {
+        let origin = terms.symbols[terms[term].node.symbol()?].origin;
+        matches!(origin, Origin::Group { open_ended: true, .. })
+            .then(|| terms.constant(0, Scalar::U32))
+    });
+    terms[in_first_group].range
 }
 
 /// The slope of a narrow counter that is compared in a wider type, for as long as it does not wrap.

@@ -7,6 +7,7 @@ mod remap;
 mod requests;
 mod safety;
 mod spelling;
+mod trials;
 
 use warpsight_syntax::descriptor::{Access, Binding, BindingId, KernelDescriptor, OpId};
 
@@ -17,9 +18,7 @@ use crate::rewrite::Program;
 use crate::wording::{code, count};
 pub(crate) use pitch::written as row_lengths;
 pub(crate) use safety::{Obstacle, Safety};
-
-/// How many of the most promising layouts of one kind are written out and audited.
-const TRIALS: usize = 4;
+use trials::{Family, Trials};
 
 /// It counts in the buffer's elements, which in a byte buffer are bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,15 +111,26 @@ pub(crate) fn offer(draft: &Draft<'_>, binding: BindingId) -> Offer {
     Ok(found.iter().map(fix).collect())
 }
 
-/// The best pad and the best swizzle for a shared buffer, in that order, from the descriptor alone.
-/// One that helps too little is left out, and the list is never empty.
+/// The layout that leaves a shared buffer the fewest ways, and no more than `most_ways`, from the
+/// descriptor alone. A pad wins a tie.
 pub(crate) fn advise(
     launched: &KernelDescriptor,
     target: Target,
     binding: BindingId,
-) -> Result<Vec<Relayout<Program>>, Obstacle> {
+    mut most_ways: u32,
+) -> Option<Relayout<Program>> {
     let program = Program::new(launched.clone(), target);
-    best_of_each_kind(&program, binding, &program.audit(binding), shared_limit(&program))
+    let before = program.audit(binding);
+    let trials = Trials::new(&program, binding, &before, shared_limit(&program)).ok()?;
+    let mut best = None;
+    for family in Family::ALL {
+        let found = (most_ways > 0).then(|| trials.best(family, most_ways)).flatten();
+        if let Some(found) = found.filter(|it| worst_ways(&it.audit) <= most_ways) {
+            most_ways = worst_ways(&found.audit) - 1;
+            best = Some(found);
+        }
+    }
+    best
 }
 
 /// Past the default limit, a kernel launches only if the host asks for more.
@@ -130,31 +140,6 @@ pub(crate) fn shared_limit(medium: &impl Medium) -> u64 {
     limits.into_iter().find(|&limit| used <= limit).unwrap_or(used)
 }
 
-fn best_of_each_kind<M: Relay>(
-    medium: &M,
-    binding: BindingId,
-    before: &KernelAudit,
-    limit: u64,
-) -> Result<Vec<Relayout<M>>, Obstacle> {
-    let (descriptor, target) = (&*medium.launched(), medium.target());
-    let safety = Safety::prove(descriptor, binding, before)?;
-    let sample = requests::Sample::new(descriptor, target, before);
-    let families = [
-        candidates::pads(descriptor, binding, target, limit - medium.shared_bytes()),
-        candidates::swizzles(descriptor, binding, target),
-    ];
-    let found = families.into_iter().filter_map(|family| {
-        sample.best(family, TRIALS).into_iter().find_map(|layout| {
-            let (relaid, action) =
-                medium.relaid(&safety, layout).filter(|(it, _)| it.shared_bytes() <= limit)?;
-            let audit = relaid.audit(binding);
-            let is_better = improves(&audit, before) && is_worthwhile(&audit, before);
-            is_better.then_some(Relayout { layout, relaid, audit, action })
-        })
-    });
-    Some(found.collect::<Vec<_>>()).filter(|it| !it.is_empty()).ok_or(Obstacle::NoGain)
-}
-
 /// The pad and the swizzle if both cure the buffer, preferred first. Otherwise the one that helps most.
 pub(crate) fn search<M: Relay>(
     medium: &M,
@@ -162,7 +147,12 @@ pub(crate) fn search<M: Relay>(
     before: &KernelAudit,
     limit: u64,
 ) -> Result<Vec<Relayout<M>>, Obstacle> {
-    let mut found = best_of_each_kind(medium, binding, before, limit)?;
+    let trials = Trials::new(medium, binding, before, limit)?;
+    let mut found: Vec<_> =
+        Family::ALL.into_iter().filter_map(|it| trials.best(it, u32::MAX)).collect();
+    if found.is_empty() {
+        return Err(Obstacle::NoGain);
+    }
     found.sort_by_cached_key(|it| {
         let costs_occupancy = medium.lost_occupancy(&it.relaid).is_some();
         (worst_ways(&it.audit) > 1, costs_occupancy, medium.distance(&it.relaid))
@@ -246,8 +236,12 @@ mod tests {
                  }}"
             ));
             let descriptor = &file.kernels().next().unwrap().1.descriptor;
-            let advice = advise(descriptor, Target::default(), BindingId::new(0)).unwrap();
-            let [pad, swizzle] = &advice[..] else { panic!("{shape}: both kinds cure it") };
+            let (program, binding) =
+                (Program::new(descriptor.clone(), Target::default()), BindingId::new(0));
+            let before = program.audit(binding);
+            let trials = Trials::new(&program, binding, &before, shared_limit(&program)).unwrap();
+            let advice = Family::ALL.map(|it| trials.best(it, 1).expect("both kinds cure it"));
+            let [pad, swizzle] = &advice;
             assert_eq!(pad.layout, Layout::Pad { every: 128, by });
             assert!(matches!(swizzle.layout, Layout::Swizzle { mask, .. } if mask % by == 0));
             for found in &advice {

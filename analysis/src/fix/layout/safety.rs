@@ -57,9 +57,11 @@ impl Safety {
             return Err(Obstacle::FaultyAccess);
         }
         let (binding, accesses) = (&descriptor.bindings[id], uses(descriptor, id));
-        let mut prover = Prover::new(descriptor, audit.target, FxHashMap::default());
+        let mut prover = None;
         // `subscript` counts from the last. Without one, the whole index is meant.
         let mut stays_below = |subscript: Option<usize>, extent: u64| {
+            let prover = prover
+                .get_or_insert_with(|| Prover::new(descriptor, audit.target, FxHashMap::default()));
             accesses.iter().all(|&(op, position, access)| {
                 let width = access.elements(binding.element).filter(|_| subscript != Some(1));
                 let starts = (extent + 1).saturating_sub(width.unwrap_or(1).into());
