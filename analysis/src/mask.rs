@@ -10,10 +10,11 @@ pub(crate) fn first_lanes(count: u32) -> Mask {
     Mask::MAX.checked_shl(count).map_or(Mask::MAX, |rest| !rest)
 }
 
+/// It knows its length, so that a list of lanes is allocated once.
 pub(crate) fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
+    (0..mask.count_ones()).map(move |_| {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask - 1;
         lane
     })
 }

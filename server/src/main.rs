@@ -14,6 +14,10 @@ use std::time::Duration;
 
 use warpsight_analysis::STACK_BYTES;
 
+/// The analysis makes many small allocations, on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Work that takes longer shows its progress.
 const PATIENCE: Duration = Duration::from_secs(1);
 

@@ -97,7 +97,7 @@ fn run(
     let mut audit = KernelAudit {
         target,
         workgroup: descriptor.dispatch.workgroup,
-        accesses: Vec::new(),
+        accesses: Vec::with_capacity(if only.is_none() { sites.len() } else { 0 }),
         findings: Vec::new(),
         savings: Vec::new(),
         advice: Vec::new(),

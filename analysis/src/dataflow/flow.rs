@@ -114,14 +114,16 @@ impl Walker<'_> {
                         self.hold(variable, Some(op.results[0]));
                     }
                 },
-                ref kind => self.construct(kind),
+                ref kind if !kind.blocks().is_empty() => self.construct(kind),
+                _ => {}
             }
         }
     }
 
     fn construct(&mut self, kind: &OpKind) {
         let descriptor = self.descriptor;
-        let inner = kind.blocks().into_iter().flat_map(|block| descriptor.walk(block));
+        let blocks = kind.blocks().into_iter().filter(|_| !descriptor.variables.is_empty());
+        let inner = blocks.flat_map(|block| descriptor.walk(block));
         let written: Vec<VariableId> = inner
             .filter_map(|op| match descriptor.ops[op].kind {
                 OpKind::WriteVariable(variable, _) => Some(variable),

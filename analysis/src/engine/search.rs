@@ -98,6 +98,9 @@ pub(crate) fn evaluate<T>(
     active: Mask,
     read: impl FnOnce(&Lanes) -> T,
 ) -> T {
+    if let Some(bits) = terms.warp_bits(term, point.warp) {
+        return read(&Lanes::still(&terms[term], bits.to_vec()));
+    }
     let mut program = Program::new(terms, std::iter::once(term), false);
     let mut cell = scenario.root(&program.symbols);
     for (values, symbol) in cell.iter_mut().zip(&program.symbol_ids) {

@@ -28,7 +28,7 @@ impl Slice {
             index_vec![Vec::new(); descriptor.variables.len()];
         let (mut steering, mut stored) = (Vec::from_iter(observed), Vec::new());
         for op in &descriptor.ops {
-            steering.extend(op.kind.accesses().iter().flat_map(|access| &access.subscripts));
+            op.kind.accesses().iter().for_each(|it| steering.extend_from_slice(&it.subscripts));
             match &op.kind {
                 OpKind::If { .. } | OpKind::For { .. } => steering.extend(op.kind.operands()),
                 OpKind::Store(_, values) => stored.extend(values),

@@ -50,6 +50,8 @@ pub(super) fn run(arguments: &Arguments) -> Status {
     let rejected = if arguments.deny.is_some() { Severity::Warning } else { Severity::Error };
     let is_rejected =
         reports.iter().flat_map(|report| &report.diagnostics).any(|it| it.severity <= rejected);
+    // The process is about to end, which frees them faster.
+    std::mem::forget(reports);
     status.max(if is_rejected { Status::Rejected } else { Status::Passed })
 }
 

@@ -40,17 +40,21 @@ impl Configured {
             let pair = input.map_err(fail).and_then(|input| Ok((self.settings(&input)?, input)));
             pair.map_err(|failure| status = failure).ok()
         });
-        let configured: Vec<_> = configured.collect();
+        let mut configured: Vec<_> = configured.enumerate().collect();
+        // The largest go first, so that none is left to run alone at the end.
+        configured.sort_by_key(|(_, (_, input))| std::cmp::Reverse(input.text.len()));
         let progress = Progress::start(configured.len());
-        let opened = configured.into_par_iter().map(|(settings, input)| {
+        let opened = configured.into_iter().par_bridge().map(|(position, (settings, input))| {
             let file = Some(input.file.as_path()).filter(|it| !input::is_standard_input(it));
             let (mut document, links) = self.linker.open(input.format, file, &input.text, settings);
             progress.audit(&mut document);
             let report =
                 Report::new(input.path, input.text, findings(&mut document), document.kernels());
-            finish(document, report.linked(&links))
+            (position, finish(document, report.linked(&links)))
         });
-        (opened.collect(), status)
+        let mut opened: Vec<_> = opened.collect();
+        opened.sort_by_key(|(position, _)| *position);
+        (opened.into_iter().map(|(_, it)| it).collect(), status)
     }
 
     pub(super) fn open(

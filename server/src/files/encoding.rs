@@ -33,6 +33,9 @@ impl Encoding {
             }
             Self::MarkedUtf8 => Self::Utf8.decode(&bytes[BYTE_ORDER_MARK.len()..]),
             Self::Utf8 => {
+                if let Ok(text) = std::str::from_utf8(bytes) {
+                    return (text.to_owned(), None);
+                }
                 let text = String::from_utf8_lossy(bytes).into_owned();
                 let fault = std::str::from_utf8(bytes).err().map(|error| {
                     let (line, _) =

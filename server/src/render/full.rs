@@ -37,17 +37,17 @@ fn with_snippet(report: &Report, diagnostic: &Diagnostic) -> String {
         Severity::Hint => Level::HELP.with_name("hint"),
     };
     // A long line is shown in part, and that part must be the finding's.
-    let line_of = |span: Span| report.text.position(span.start).0;
+    let line_of = |span: Span| report.text().position(span.start).0;
     let (apart, shown): (Vec<_>, Vec<_>) = diagnostic.related.iter().partition(|(span, _)| {
         report.position(span.end).1.max(report.position(diagnostic.span.end).1) > LONG_LINE
             && line_of(*span) == line_of(diagnostic.span)
     });
     // Only the lines concerned are handed over, so that a long file does not cost more.
     let spans = || shown.iter().map(|related| related.0).chain([diagnostic.span]);
-    let (first_line, _) = report.text.position(spans().map(|span| span.start).min().unwrap_or(0));
-    let (last_line, _) = report.text.position(spans().map(|span| span.end).max().unwrap_or(0));
+    let (first_line, _) = report.text().position(spans().map(|span| span.start).min().unwrap_or(0));
+    let (last_line, _) = report.text().position(spans().map(|span| span.end).max().unwrap_or(0));
     let (start, end) =
-        (report.text.offset(first_line, 0), report.text.offset(last_line, usize::MAX));
+        (report.text().offset(first_line, 0), report.text().offset(last_line, usize::MAX));
     let within = |span: Span| span.start.min(end) - start..span.end.min(end) - start;
     // The renderer does not take a lone CR for a line end. Offsets stay as they are.
     let lines = report.source[start..end].replace("\r\n", " \n").replace('\r', "\n");

@@ -11,6 +11,7 @@ pub(crate) mod regions;
 mod sarif;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
@@ -40,7 +41,8 @@ pub(crate) enum Format {
 pub(crate) struct Report {
     pub path: String,
     source: String,
-    text: Text,
+    /// Most files have nothing to place.
+    text: OnceCell<Text>,
     pub diagnostics: Vec<Diagnostic>,
     pub kernels: Vec<AuditedKernel>,
     /// One list for each diagnostic, if they were asked for.
@@ -56,10 +58,9 @@ impl Report {
         diagnostics: Vec<Diagnostic>,
         kernels: Vec<AuditedKernel>,
     ) -> Self {
-        let text = Text::new(&source, Encoding::Characters);
         Self {
             path,
-            text,
+            text: OnceCell::new(),
             source,
             diagnostics,
             kernels,
@@ -68,9 +69,13 @@ impl Report {
         }
     }
 
+    fn text(&self) -> &Text {
+        self.text.get_or_init(|| Text::new(&self.source, Encoding::Characters))
+    }
+
     /// The line and column, counted from 1.
     fn position(&self, offset: usize) -> (usize, usize) {
-        let (line, column) = self.text.position(offset);
+        let (line, column) = self.text().position(offset);
         (line + 1, column + 1)
     }
 

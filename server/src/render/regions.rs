@@ -41,7 +41,7 @@ impl Report {
     /// The file and the code at a location, if the file was found and has that line.
     pub(super) fn source_code(&self, location: &SourceLocation) -> Option<(&Self, Span)> {
         let file = self.sources.get(&*location.path)?;
-        Some((file, file.text.code_at(location.line as usize - 1, location.column as usize)?))
+        Some((file, file.text().code_at(location.line as usize - 1, location.column as usize)?))
     }
 
     pub(super) fn source_region<'a>(&'a self, location: &'a SourceLocation) -> Region<'a> {

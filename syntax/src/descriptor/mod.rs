@@ -136,8 +136,10 @@ impl KernelDescriptor {
     /// Adds an op, with a new value for each of `result_types`, to the end of `block`.
     pub(crate) fn append(&mut self, block: BlockId, kind: OpKind, result_types: &[Type]) -> OpId {
         let op = self.ops.next_idx();
-        let results =
-            result_types.iter().map(|&ty| self.values.push(Value { ty, name: None, op })).collect();
+        let mut results = Values::new();
+        for &ty in result_types {
+            results.push(self.values.push(Value { ty, name: None, op }));
+        }
         self.blocks[block].push(op);
         self.ops.push(Op { kind, results })
     }
@@ -152,7 +154,7 @@ impl KernelDescriptor {
                     continue;
                 };
                 let children = self.ops[op].kind.blocks();
-                stack.extend(children.iter().rev().map(|&child| self.blocks[child].iter()));
+                children.iter().rev().for_each(|&child| stack.push(self.blocks[child].iter()));
                 return Some(op);
             }
         })

@@ -189,22 +189,29 @@ pub enum Callee {
 
 impl OpKind {
     /// Every value that the op reads, in the order that `.kir` writes them.
+    #[inline]
     pub fn operands(&self) -> Values {
-        let mut operands: Values =
-            self.accesses().iter().flat_map(|access| &access.subscripts).copied().collect();
-        match self {
-            Self::Copy(a) | Self::Unary(_, a) | Self::Cast(a) | Self::Bitcast(a) => {
-                operands.push(*a);
-            }
-            Self::WriteVariable(_, a)
+        // The commonest are built in place.
+        let mut operands = match *self {
+            Self::Copy(a)
+            | Self::Unary(_, a)
+            | Self::Cast(a)
+            | Self::Bitcast(a)
+            | Self::WriteVariable(_, a)
             | Self::If { condition: a, .. }
-            | Self::Trap { address: a, .. } => operands.push(*a),
+            | Self::Trap { address: a, .. } => return Values::from_buf_and_len([a; 4], 1),
             Self::Binary(_, a, b) | Self::BulkCopy { offset: a, size: b, .. } => {
-                operands.extend([*a, *b]);
+                return Values::from_buf_and_len([a, b, b, b], 2);
             }
             Self::Fma(a, b, c)
             | Self::Select(a, b, c)
-            | Self::For { start: a, end: b, step: c, .. } => operands.extend([*a, *b, *c]),
+            | Self::For { start: a, end: b, step: c, .. } => {
+                return Values::from_buf_and_len([a, b, c, c], 3);
+            }
+            _ => Values::new(),
+        };
+        self.accesses().iter().for_each(|it| operands.extend_from_slice(&it.subscripts));
+        match self {
             Self::Subgroup { value, lane, .. } => {
                 operands.push(*value);
                 operands.extend(*lane);
@@ -220,6 +227,7 @@ impl OpKind {
     }
 
     /// The per-lane accesses that the op makes. A copy's destination comes first.
+    #[inline]
     pub fn accesses(&self) -> SmallVec<[&Access; 2]> {
         match self {
             Self::Load(access)
@@ -233,11 +241,13 @@ impl OpKind {
     }
 
     /// Whether its access at `position` only reads. A copy's second access is its source.
+    #[inline]
     pub fn only_reads(&self, position: usize) -> bool {
         position > 0 || matches!(self, Self::Load(_) | Self::LoadMatrix { .. })
     }
 
     /// The buffer that the op may change.
+    #[inline]
     pub fn written_binding(&self) -> Option<BindingId> {
         match self {
             Self::BulkCopy { destination, .. } => Some(*destination),
@@ -247,6 +257,7 @@ impl OpKind {
     }
 
     /// The blocks directly within the op.
+    #[inline]
     pub fn blocks(&self) -> SmallVec<[BlockId; 2]> {
         match *self {
             Self::If { then, otherwise, .. } => [then].into_iter().chain(otherwise).collect(),

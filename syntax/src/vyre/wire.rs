@@ -1,6 +1,7 @@
 //! The shape of vyre's JSON. Field and variant names are the format's.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::vocabulary::{Layout, MatrixElementName, MemoryClass, Ordering, VisibilityName};
 
@@ -42,6 +43,12 @@ pub(super) struct Body<Op> {
     pub literals: Vec<Literal>,
 }
 
+impl<Op> Body<Op> {
+    pub(super) fn count_ops(&self) -> usize {
+        self.ops.len() + self.child_bodies.iter().map(Self::count_ops).sum::<usize>()
+    }
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Literal {
     U32(u32),
@@ -54,7 +61,7 @@ pub(super) enum Literal {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Op {
     pub kind: Kind,
-    pub operands: Vec<u32>,
+    pub operands: SmallVec<[u32; 4]>,
     pub result: Option<u32>,
 }
 

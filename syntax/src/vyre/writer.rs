@@ -130,7 +130,11 @@ impl Writer<'_> {
     fn push(&mut self, body: &mut Body, kind: Kind, operands: Vec<u32>, results: usize) -> u32 {
         let first = self.next_id;
         self.next_id += results as u32;
-        body.ops.push(wire::Op { kind, operands, result: (results > 0).then_some(first) });
+        body.ops.push(wire::Op {
+            kind,
+            operands: operands.into(),
+            result: (results > 0).then_some(first),
+        });
         first
     }
 

@@ -10,6 +10,7 @@ use warpsight_syntax::descriptor::{OpId, Scalar};
 
 use super::arithmetic;
 use super::cell::Split;
+use super::term::Term;
 use crate::mask::{self, Mask, lanes_of};
 pub(crate) use frame::Frame;
 pub(crate) use program::Program;
@@ -66,6 +67,10 @@ pub(crate) struct Lanes {
 }
 
 impl Lanes {
+    pub(super) fn still(term: &Term, bits: Vec<u64>) -> Self {
+        let &Term { ty, range, .. } = term;
+        Self { ty, range, bits, motion: Motion::STILL, moving: 0, unknown: 0, cause: None }
+    }
     pub(crate) fn at(&self, lane: usize) -> u64 {
         arithmetic::at(&self.bits, lane)
     }

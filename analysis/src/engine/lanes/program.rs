@@ -104,15 +104,7 @@ impl<'a> Program<'a> {
             let inputs = operands.iter().fold(own, |all, &operand| all | steps[operand].inputs);
             steps.push(Step { term, operands, axis: axis.unwrap_or(0), inputs });
         }
-        let value = |&term: &TermId| Lanes {
-            ty: terms[term].ty,
-            range: terms[term].range,
-            bits: Vec::new(),
-            motion: Motion::STILL,
-            moving: 0,
-            unknown: 0,
-            cause: None,
-        };
+        let value = |&term: &TermId| Lanes::still(&terms[term], Vec::new());
         Self {
             terms,
             steps,

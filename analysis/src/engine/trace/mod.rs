@@ -196,13 +196,12 @@ impl Tracer<'_> {
                 state.kill();
             }
             _ => {
-                let places = self.descriptor.ops[op]
+                let mut places = SmallVec::new();
+                self.descriptor.ops[op]
                     .kind
                     .accesses()
                     .iter()
-                    .map(|it| self.place(it))
-                    .collect();
-                let places: SmallVec<[Place; 1]> = places;
+                    .for_each(|it| places.push(self.place(it)));
                 self.compute(op, places.first(), state);
                 self.record(op, places, state);
             }
@@ -295,6 +294,6 @@ impl Tracer<'_> {
         // Each site is searched later, warp by warp.
         self.terms.steps += (self.terms.warps() + state.guard.conditions.len()) as u64;
         let site = Site { guard, iterations: self.iterations.clone(), places, watched };
-        self.sites.entry(op).or_default().push(site);
+        self.sites.entry(op).or_insert_with(|| Vec::with_capacity(1)).push(site);
     }
 }

@@ -26,8 +26,11 @@ pub(super) enum Form {
     Counter(TermId),
     /// `next` does not depend on the variable itself.
     Lagging,
-    /// It goes round these values.
-    Cycle(Vec<TermId>),
+    /// It takes these values in turn, and then goes round those from `lead` on.
+    Cycle {
+        values: Vec<TermId>,
+        lead: usize,
+    },
     /// Every lane adds the same data to it, a multiple of `1 << zeros`.
     Drifting {
         zeros: u32,
@@ -106,7 +109,7 @@ impl Tracer<'_> {
             return Form::Lagging;
         }
         if is_alone && terms[next].node == Node::Symbol(symbol) {
-            return Form::Cycle(vec![initial]);
+            return Form::Cycle { values: vec![initial], lead: 0 };
         }
         if is_alone
             && terms.slope(next, symbol).is_some_and(|slope| terms.as_constant(slope) == Some(1))
@@ -133,10 +136,11 @@ impl Tracer<'_> {
         }
         let mut cycle = vec![initial];
         while is_alone && cycle.len() <= MAX_CYCLE {
-            match terms.with_value(next, symbol, cycle[cycle.len() - 1]) {
-                value if value == initial => return Form::Cycle(cycle),
-                value if recurrences.is_invariant(terms, value) => cycle.push(value),
-                _ => break,
+            let value = terms.with_value(next, symbol, cycle[cycle.len() - 1]);
+            match cycle.iter().position(|&it| it == value) {
+                Some(lead) => return Form::Cycle { values: cycle, lead },
+                None if recurrences.is_invariant(terms, value) => cycle.push(value),
+                None => break,
             }
         }
         Form::Unsolved
@@ -220,10 +224,16 @@ impl Tracer<'_> {
                 );
                 self.terms.select(is_first, initial, later)
             }
-            Form::Cycle(values) => {
-                let phase = terms.with_number(BinaryOp::Remainder, iteration, values.len() as u64);
-                (0..).zip(values).skip(1).fold(initial, |other, (index, &value)| {
-                    let is_due = terms.with_number(BinaryOp::Equal, phase, index);
+            Form::Cycle { values, lead } => {
+                let period = (values.len() - lead) as u64;
+                let phase = terms.with_number(BinaryOp::Remainder, iteration, period);
+                // The lead-in is chosen last, so that it overrides the phase.
+                let earlier = values.iter().enumerate().rev().skip(1);
+                earlier.fold(values[values.len() - 1], |other, (index, &value)| {
+                    let is_due = match index < *lead {
+                        true => terms.with_number(BinaryOp::Equal, iteration, index as u64),
+                        false => terms.with_number(BinaryOp::Equal, phase, index as u64 % period),
+                    };
                     terms.select(is_due, value, other)
                 })
             }

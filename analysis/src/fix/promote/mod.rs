@@ -11,7 +11,7 @@ mod rewrite;
 mod staging;
 mod tile;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{
     BindingId, KernelDescriptor, Mystery, OpKind, Space, Visibility,
 };
@@ -36,6 +36,8 @@ const LEAST_LANES: f64 = 4.0;
 const ANCHORS: usize = 3;
 const PITCHES: usize = 6;
 
+const NOTHING_TO_SHARE: &str = "there is nothing for a group's threads to share";
+
 /// For each buffer in global memory that is loaded from: its tile, or why it has none.
 pub(crate) struct Plans {
     tiles: FxHashMap<BindingId, Result<Tile, String>>,
@@ -58,8 +60,14 @@ impl Plans {
             matches!(descriptor.bindings[*id].space, Space::Global | Space::Constant)
         };
         let buffers = descriptor.bindings.indices().filter(is_global);
+        let written = written_buffers(descriptor);
+        let plan = |id: BindingId| match written.contains(&id) {
+            true => Err(format!("the kernel may write {}", code(&descriptor.bindings[id].name))),
+            false if descriptor.dispatch.threads() == 1 => Err(NOTHING_TO_SHARE.into()),
+            false => plan(descriptor, audit, id, draft),
+        };
         let mut plans = Self {
-            tiles: buffers.map(|id| (id, plan(descriptor, audit, id, draft))).collect(),
+            tiles: buffers.map(|id| (id, plan(id))).collect(),
             ranking: Vec::new(),
             unaffordable: Vec::new(),
         };
@@ -143,6 +151,17 @@ impl Plans {
     }
 }
 
+/// A call may write any buffer that is not read-only.
+fn written_buffers(descriptor: &KernelDescriptor) -> FxHashSet<BindingId> {
+    let has_calls = descriptor.ops.iter().any(|op| matches!(op.kind, OpKind::Call(..)));
+    let writable = descriptor
+        .bindings
+        .iter_enumerated()
+        .filter(|(_, it)| has_calls && it.visibility != Visibility::Read);
+    let stored = descriptor.ops.iter().filter_map(|op| op.kind.written_binding());
+    stored.chain(writable.map(|(id, _)| id)).collect()
+}
+
 fn tile_bytes(descriptor: &KernelDescriptor, id: BindingId, tile: &Tile) -> u64 {
     tile.elements() * u64::from(descriptor.bindings[id].element.bytes().unwrap_or(1))
 }
@@ -182,17 +201,7 @@ fn plan_with(
     id: BindingId,
 ) -> Result<Tile, String> {
     let binding = &descriptor.bindings[id];
-    let is_read_only = binding.visibility == Visibility::Read;
-    if descriptor.ops.iter().any(|op| {
-        op.kind.written_binding() == Some(id)
-            || !is_read_only && matches!(op.kind, OpKind::Call(..))
-    }) {
-        return Err(format!("the kernel may write {}", code(&binding.name)));
-    }
-    let (true, Some(element_bytes)) = (descriptor.dispatch.threads() > 1, binding.element.bytes())
-    else {
-        return Err("there is nothing for a group's threads to share".into());
-    };
+    let element_bytes = binding.element.bytes().ok_or(NOTHING_TO_SHARE)?;
     let mut reason = "only loads can be staged";
     let mut loads = Vec::new();
     for report in audit.accesses.iter().filter(|report| report.binding == id) {

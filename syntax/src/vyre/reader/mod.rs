@@ -118,6 +118,7 @@ impl<'a> Reader<'a> {
             block: KernelDescriptor::ENTRY,
             span: Span::default(),
         };
+        reader.reserve(source.body.count_ops());
         source.bindings.slots.iter().try_for_each(|slot| reader.binding(slot))?;
         reader.body(&source.body, KernelDescriptor::ENTRY)?;
         let Self { descriptor, source_map, notes, .. } = reader;
@@ -125,6 +126,15 @@ impl<'a> Reader<'a> {
             kernel: Some(Kernel { descriptor, source_map, has_errors: false }),
             problems: notes,
         })
+    }
+
+    /// Room for the conversions too, since growing a large kernel's tables costs more than filling them.
+    fn reserve(&mut self, ops: usize) {
+        let ops = ops + ops / 8;
+        self.descriptor.ops.reserve(ops);
+        self.descriptor.values.reserve(ops);
+        self.source_map.ops.reserve(ops);
+        self.results.reserve(ops);
     }
 
     fn invalid(&self, message: impl Into<String>) -> Problem {
