@@ -162,20 +162,16 @@ impl Model {
 
     /// The non-empty lane groups before any merging.
     fn groups(&self, grouping: Grouping, active: Mask) -> SmallVec<[Mask; 8]> {
-        let mut groups: SmallVec<[Mask; 8]> = match grouping {
-            Grouping::Runs(lanes) => (0..self.warp_size)
-                .step_by(lanes as usize)
-                .map(|first| first_lanes(lanes) << first)
-                .collect(),
-            Grouping::Sets(sets) => (0..self.warp_size)
-                .step_by(32)
-                .flat_map(|first| sets.iter().map(move |&set| Mask::from(set) << first))
-                .collect(),
-        };
-        groups.retain(|group| {
-            *group &= active;
-            *group != 0
-        });
+        let mut groups = SmallVec::new();
+        let mut add = |group: Mask| groups.extend(Some(group & active).filter(|&it| it != 0));
+        match grouping {
+            Grouping::Runs(lanes) if lanes >= self.warp_size => add(active),
+            Grouping::Runs(lanes) => {
+                (0..self.warp_size / lanes).for_each(|run| add(first_lanes(lanes) << (run * lanes)))
+            }
+            Grouping::Sets(sets) => (0..self.warp_size / 32)
+                .for_each(|half| sets.iter().for_each(|&set| add(Mask::from(set) << (32 * half)))),
+        }
         groups
     }
 

@@ -7,7 +7,7 @@ use warpsight_syntax::descriptor::OpId;
 
 use super::pattern::{Pattern, Way};
 use super::report::Grade;
-use super::tally::{self, Tally};
+use super::tally::{self, Demand, Tally};
 use super::{Anchor, Context, Note, naming};
 use crate::engine::scenario::{LAST_RESORT, NOMINAL, Pin, Scenario, UNLIKE};
 use crate::engine::search::Coverage;
@@ -42,18 +42,25 @@ pub(super) fn judge(context: &mut Context<'_>, pattern: &Pattern) -> Verdict {
 
 impl Judge<'_, '_> {
     fn count(&mut self, scenario: Scenario) -> Tally {
-        tally::count(self.context, self.pattern, &self.ways, scenario, None)
+        tally::count(self.context, self.pattern, &self.ways, scenario, Demand::ANY)
     }
 
     /// A value that misaligns the access is in no working launch, so a multiple of it stands in.
     fn count_aligned(&mut self, value: u64) -> Tally {
-        let (first, bytes) = (self.count(Scenario::near(value)), self.pattern.model.bytes);
-        let is_aligned = |tally: &Tally| tally.worst.as_ref().is_none_or(|it| it.is_aligned);
-        if is_aligned(&first) || !bytes.is_power_of_two() {
-            return first;
-        }
-        let multiples = (1..=bytes.ilog2()).map(|shift| self.count(Scenario::near(value << shift)));
-        multiples.into_iter().find(is_aligned).unwrap_or(first)
+        let bytes = self.pattern.model.bytes;
+        let is_misaligned = |tally: &Tally| tally.worst.as_ref().is_some_and(|it| !it.is_aligned);
+        let demand = Demand { is_useless: &is_misaligned, ..Demand::ANY };
+        let shifts = (0..=bytes.ilog2()).filter(|_| bytes.is_power_of_two());
+        let mut multiples = shifts.map(|shift| {
+            tally::count(
+                self.context,
+                self.pattern,
+                &self.ways,
+                Scenario::near(value << shift),
+                demand,
+            )
+        });
+        multiples.find(|it| !is_misaligned(it)).unwrap_or_else(|| self.count(Scenario::near(value)))
     }
 
     fn address_has(&self, traits: Traits) -> bool {
@@ -186,7 +193,8 @@ impl Judge<'_, '_> {
             && {
                 let is_higher = |tally: &Tally| tally.largest > ordinary[0].largest;
                 let Self { context, pattern, ways } = self;
-                let free = tally::count(context, pattern, ways, Scenario::FREE, Some(&is_higher));
+                let free =
+                    tally::count(context, pattern, ways, Scenario::FREE, Demand::proof(&is_higher));
                 confirms(&free) && free.is_level()
             }
     }
@@ -207,7 +215,13 @@ impl Judge<'_, '_> {
             }
         }
         let (ways, is_varied) = (Vec::from_iter(&ways), |tally: &Tally| tally.is_varied);
-        let all = tally::count(self.context, self.pattern, &ways, Scenario::FREE, Some(&is_varied));
+        let all = tally::count(
+            self.context,
+            self.pattern,
+            &ways,
+            Scenario::FREE,
+            Demand::proof(&is_varied),
+        );
         all.is_complete() && all.agrees_with(nominal)
     }
 

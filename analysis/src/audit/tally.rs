@@ -93,19 +93,31 @@ struct Counter<'a> {
     /// The way's loops that `passage` does not count, with their numbers of iterations.
     loops: &'a [(SymbolId, u64)],
     tally: &'a mut Tally,
-    is_refuted: Option<Refutation<'a>>,
+    demand: Demand<'a>,
 }
 
-/// Says that a tally, as far as it has got, is not what was to be proved.
-pub(super) type Refutation<'a> = &'a dyn Fn(&Tally) -> bool;
+/// When a count is no longer of use. It is then left incomplete.
+#[derive(Clone, Copy)]
+pub(super) struct Demand<'a> {
+    pub coverage: Coverage,
+    /// Asked of the tally as far as it has got.
+    pub is_useless: &'a dyn Fn(&Tally) -> bool,
+}
 
-/// A count for a proof is left incomplete as soon as it cannot succeed.
+impl<'a> Demand<'a> {
+    pub(super) const ANY: Self = Self { coverage: Coverage::Sampled, is_useless: &|_| false };
+
+    pub(super) fn proof(is_refuted: &'a dyn Fn(&Tally) -> bool) -> Self {
+        Self { coverage: Coverage::Bounded, is_useless: is_refuted }
+    }
+}
+
 pub(super) fn count(
     context: &mut Context<'_>,
     pattern: &Pattern,
     ways: &[&Way],
     scenario: Scenario,
-    is_refuted: Option<Refutation<'_>>,
+    demand: Demand<'_>,
 ) -> Tally {
     let mut tally = Tally {
         scenario,
@@ -145,14 +157,14 @@ pub(super) fn count(
             loops.map(|symbol| (symbol, terms.symbols[symbol].values.count)).collect();
         let (query, loops) = (Query { terms, guard: &guard, watched, scenario, siblings }, &loops);
         let mut counter =
-            Counter { pattern, model, period, way, passage, loops, tally: &mut tally, is_refuted };
+            Counter { pattern, model, period, way, passage, loops, tally: &mut tally, demand };
         let own = search(&query, &mut context.budget, &mut counter);
         tally.note(&own);
         // Where no lane gets here anyway, the other conditions make no difference.
         if tally.is_reached() {
             tally.note(outcome);
         }
-        if tally.unknown.is_some() || is_refuted.is_some() && !tally.is_complete() {
+        if tally.coverage > demand.coverage {
             break;
         }
     }
@@ -276,12 +288,11 @@ impl Visitor for Counter<'_> {
                 }
             }
         }
-        let is_refuted = self.is_refuted.is_some_and(|is_refuted| is_refuted(self.tally));
-        if is_refuted { Verdict::Stop } else { Verdict::Settled }
+        if (self.demand.is_useless)(self.tally) { Verdict::Stop } else { Verdict::Settled }
     }
 
     fn needs(&self) -> Coverage {
-        if self.is_refuted.is_some() { Coverage::Bounded } else { Coverage::Sampled }
+        self.demand.coverage
     }
 
     fn is_foregone(&mut self, view: &View<'_>) -> bool {

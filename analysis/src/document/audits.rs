@@ -39,7 +39,7 @@ impl Document {
     /// Like [`Self::audit_while`], on rayon's threads, which need [`crate::STACK_BYTES`] each.
     /// `go_on` is told how many kernels are left, and is asked before every few.
     pub fn audit_in_parallel(&mut self, mut go_on: impl FnMut(usize) -> bool) -> bool {
-        const KERNELS_FOR_A_THREAD: usize = 4;
+        const KERNELS_FOR_A_THREAD: usize = 32;
         let waiting = self.unaudited();
         if waiting.len() < 2 {
             // After a keystroke, waking another thread would take as long as the work.
@@ -49,8 +49,10 @@ impl Document {
         waiting.chunks(KERNELS_FOR_A_THREAD * rayon::current_num_threads()).all(|batch| {
             let is_wanted = go_on(left);
             if is_wanted {
-                let entries =
-                    batch.par_iter().map(|(origin, it)| (key(it), self.entry(*origin, it)));
+                let entries = batch
+                    .par_iter()
+                    .with_max_len(1)
+                    .map(|(origin, it)| (key(it), self.entry(*origin, it)));
                 let entries: Vec<_> = entries.collect();
                 self.audits.extend(entries);
                 left -= batch.len();

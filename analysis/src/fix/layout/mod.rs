@@ -186,6 +186,11 @@ fn excess(audit: &KernelAudit) -> f64 {
     figures(audit).map(Figures::excess).sum()
 }
 
+/// The wavefronts of one group, if that is known for sure.
+fn total(audit: &KernelAudit) -> Option<f64> {
+    figures(audit).map(|it| Some(it.totals?.actual)).sum()
+}
+
 /// A slight gain does not repay a harder index, and would pile one remapping on another.
 fn is_worthwhile(after: &KernelAudit, before: &KernelAudit) -> bool {
     worst_ways(after) < worst_ways(before) || excess(after) * 2.0 <= excess(before)
@@ -206,7 +211,7 @@ fn improves(after: &KernelAudit, before: &KernelAudit) -> bool {
     {
         return false;
     }
-    let total = |audit| figures(audit).map(|it| Some(it.totals?.actual)).sum::<Option<f64>>();
+
     match (total(after), total(before)) {
         // Sums of fractions of a grid may differ in their last bits alone.
         (Some(new), Some(old)) => new < old * (1.0 - 1e-9),

@@ -1,6 +1,8 @@
 //! A sample of a buffer's requests, on which hundreds of layouts can be ranked quickly.
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 
 use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::KernelDescriptor;
@@ -17,28 +19,43 @@ use crate::mask::lanes_of;
 
 const REQUESTS_PER_ACCESS: usize = 1024;
 
+const UNCHANGED: Layout = Layout::Swizzle { shift: 0, mask: 0 };
+
 pub(super) struct Sample {
-    /// Each with how often it stands for, and with its addresses in elements.
-    requests: Vec<(Model, Request, f64)>,
+    /// The most wasteful first, since those tell layouts apart soonest.
+    entries: Vec<Entry>,
     element_bytes: i64,
+}
+
+struct Entry {
+    model: Model,
+    /// Its addresses are in elements.
+    request: Request,
+    /// How many requests it stands for.
+    weight: f64,
+    /// A layout under which it costs more would be refused.
+    ceiling: u32,
 }
 
 impl Sample {
     /// `audit` is of one buffer. Its accesses without figures have no say.
     pub(super) fn new(descriptor: &KernelDescriptor, target: Target, audit: &KernelAudit) -> Self {
-        let mut sample = Self { requests: Vec::new(), element_bytes: 1 };
+        let mut sample = Self { entries: Vec::new(), element_bytes: 1 };
         let Some(binding) = audit.accesses.first().map(|access| access.binding) else {
             return sample;
         };
         sample.element_bytes = descriptor.bindings[binding].element.bytes().unwrap_or(1).into();
         let Trace { terms, sites } = &Trace::new(descriptor, target.warp_size);
         let mut budget = Budget::default();
-        for ((op, position, _), report) in
+        let has_totals = super::total(audit).is_some();
+        for ((op, position, access), report) in
             uses(descriptor, binding).into_iter().zip(&audit.accesses)
         {
             let (Some(figures), Some(sites)) = (&report.figures, sites.get(&op)) else { continue };
             // Lanes on one address stay together under every layout.
-            if !sites.iter().any(|it| terms.has(it.places[position].index, Traits::VARYING)) {
+            let varies =
+                sites.iter().any(|it| terms.has(it.places[position].index, Traits::VARYING));
+            if !varies || report.merged_into.is_some() {
                 continue;
             }
             let mut counts: FxHashMap<Request, usize> = FxHashMap::default();
@@ -68,66 +85,83 @@ impl Sample {
             let share = figures
                 .estimate
                 .map_or(1.0, |totals| totals.requests.max(f64::MIN_POSITIVE) / seen);
-            sample.requests.extend(
-                counts
-                    .into_iter()
-                    .map(|(request, count)| (figures.model, request, count as f64 * share)),
-            );
+            // A layout may part a merged access, and then it is costed differently.
+            let is_capped = !has_totals && access.bytes() == Some(figures.model.bytes);
+            let ceiling = if is_capped { figures.largest } else { u32::MAX };
+            sample.entries.extend(counts.into_iter().map(|(request, count)| Entry {
+                model: figures.model,
+                request,
+                weight: count as f64 * share,
+                ceiling,
+            }));
         }
+        let element_bytes = sample.element_bytes;
+        sample.entries.sort_by_cached_key(|it| {
+            Reverse(it.excess(it.cost(UNCHANGED, element_bytes)).to_bits())
+        });
         sample
     }
 
-    /// The cost of each request under `layout`, and how often it is made.
-    fn costs(&self, layout: Layout) -> impl Iterator<Item = (Cost, f64)> {
-        self.requests.iter().map(move |(model, request, weight)| {
-            let mut moved = request.clone();
-            for lane in lanes_of(request.active) {
-                moved.addresses[lane] = (layout.place(request.addresses[lane] as u64) as i64)
-                    .wrapping_mul(self.element_bytes);
-            }
-            (model.cost(&moved), *weight)
+    /// The most ways and the excess wavefronts under `layout`.
+    fn outcome(&self, layout: Layout) -> (u32, f64) {
+        self.entries.iter().fold((1, 0.0), |(ways, excess), entry| {
+            let cost = entry.cost(layout, self.element_bytes);
+            (ways.max(cost.ways()), excess + entry.excess(cost))
         })
     }
 
-    /// The excess wavefronts under `layout`, unless they reach `bound`.
-    fn excess(&self, layout: Layout, bound: f64) -> Option<f64> {
-        self.costs(layout).try_fold(0.0, |excess, (cost, weight)| {
-            Some(excess + weight * f64::from(cost.actual - cost.ideal))
-                .filter(|&excess| excess < bound)
-        })
-    }
-
-    /// The sampled requests do happen, so an audit will find at least this many ways.
-    pub(super) fn ways(&self, layout: Layout) -> u32 {
-        self.costs(layout).map(|(cost, _)| cost.ways()).max().unwrap_or(1)
-    }
-
-    /// Whether an audit might find that `layout` is worth having.
+    /// Whether an audit might find that `layout` is worth having. The sampled requests do happen,
+    /// so it will find as many ways at least.
     pub(super) fn is_promising(&self, layout: Layout, ways_before: u32) -> bool {
-        const UNCHANGED: Layout = Layout::Swizzle { shift: 0, mask: 0 };
-        // Half would do, but this is only a sample.
-        let bound = self.excess(UNCHANGED, f64::INFINITY).unwrap_or(0.0) * 0.75;
-        match self.ways(layout).cmp(&ways_before) {
-            Ordering::Less => true,
-            Ordering::Equal => self.excess(layout, bound).is_some(),
-            Ordering::Greater => false,
-        }
+        // It takes a half, but this is only a sample.
+        const SHARE_LEFT: f64 = 0.75;
+        let (ways, excess) = self.outcome(layout);
+        ways < ways_before || excess < SHARE_LEFT * self.outcome(UNCHANGED).1
     }
 
-    /// The `count` layouts with the least excess. Among equals, the earlier wins.
-    pub(super) fn best(&self, layouts: Vec<Layout>, count: usize) -> Vec<Layout> {
-        let mut best: Vec<(f64, Layout)> = Vec::new();
-        for layout in layouts {
-            let bound = best.get(count - 1).map_or(f64::INFINITY, |it| it.0);
-            if let Some(excess) = self.excess(layout, bound) {
-                // Rounding must not put a later layout ahead of its equal.
-                best.insert(
-                    best.partition_point(|it| it.0 <= excess * (1.0 + 1e-9)),
-                    (excess, layout),
-                );
-                best.truncate(count);
+    /// The layouts that leave no request over `most_ways`, by rising excess. Among equals, the
+    /// earlier comes first. Only the one that is ahead is costed further.
+    pub(super) fn ranked(
+        &self,
+        layouts: Vec<Layout>,
+        most_ways: u32,
+    ) -> impl Iterator<Item = Layout> {
+        // Each layout's excess so far, and how many entries that covers.
+        let mut progress = vec![(0.0, 0); layouts.len()];
+        let mut race: BinaryHeap<_> = (0..layouts.len()).map(|it| Reverse((0, it))).collect();
+        std::iter::from_fn(move || {
+            loop {
+                let mut leader = race.peek_mut()?;
+                let Reverse((_, position)) = *leader;
+                let (excess, done) = &mut progress[position];
+                let Some(entry) = self.entries.get(*done) else {
+                    PeekMut::pop(leader);
+                    return Some(layouts[position]);
+                };
+                let cost = entry.cost(layouts[position], self.element_bytes);
+                if cost.ways() > most_ways || cost.actual > entry.ceiling {
+                    PeekMut::pop(leader);
+                    continue;
+                }
+                (*excess, *done) = (*excess + entry.excess(cost), *done + 1);
+                // The last bits of a sum must not put a later layout ahead of its equal.
+                *leader = Reverse(((*excess as f32).to_bits(), position));
             }
+        })
+    }
+}
+
+impl Entry {
+    fn cost(&self, layout: Layout, element_bytes: i64) -> Cost {
+        let mut moved = self.request.clone();
+        for lane in lanes_of(moved.active) {
+            let element = layout.place(moved.addresses[lane] as u64);
+            moved.addresses[lane] = (element as i64).wrapping_mul(element_bytes);
         }
-        best.into_iter().map(|(_, layout)| layout).collect()
+        self.model.cost(&moved)
+    }
+
+    fn excess(&self, cost: Cost) -> f64 {
+        self.weight * f64::from(cost.actual - cost.ideal)
     }
 }

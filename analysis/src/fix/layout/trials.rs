@@ -52,9 +52,9 @@ impl<'a, M: Relay> Trials<'a, M> {
             }
             Family::Swizzles => candidates::swizzles(descriptor, binding, target),
         };
-        let mut promising = sample.best(layouts, TRIALS).into_iter().filter(|&layout| {
-            sample.ways(layout) <= most_ways && sample.is_promising(layout, worst_ways(before))
-        });
+        let ways = worst_ways(before);
+        let ranked = sample.ranked(layouts, most_ways.min(ways)).take(TRIALS);
+        let mut promising = ranked.filter(|&layout| sample.is_promising(layout, ways));
         promising.find_map(|layout| {
             let (relaid, action) =
                 medium.relaid(safety, layout).filter(|(it, _)| it.shared_bytes() <= *limit)?;
