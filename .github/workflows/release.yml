@@ -44,6 +44,12 @@ jobs:
       - name: Check that the tag is the extension's version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./editors/vscode/package.json").version')"
+      - name: Install a C compiler for musl, which the allocator needs
+        if: startsWith(matrix.platform, 'linux')
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes musl-tools
+          echo CC=musl-gcc >> "$GITHUB_ENV"
       - name: Build the server
         run: |
           rustup target add "$TRIPLE"

@@ -12,9 +12,10 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
+use clap::Parser;
 use warpsight_analysis::STACK_BYTES;
 
-/// The analysis makes many small allocations, on several threads.
+/// The analysis makes many small allocations on several threads, which musl serves under one lock.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -27,13 +28,24 @@ fn analysis_thread(name: &str) -> thread::Builder {
 }
 
 fn main() -> ExitCode {
+    let arguments = cli::Arguments::parse();
+    if arguments.is_server() {
+        keep_pages_small();
+    }
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
     match pool
         .map_err(std::io::Error::other)
-        .and_then(|()| analysis_thread("command").spawn(cli::run))
+        .and_then(|()| analysis_thread("command").spawn(|| cli::run(arguments)))
     {
         // A panic has printed its own message.
         Ok(command) => command.join().unwrap_or(cli::Status::Failed).into(),
         Err(error) => cli::fail(format_args!("cannot start a thread: {error}")).into(),
     }
+}
+
+/// The allocator asks for huge pages. They speed a command up, but would have each thread of an
+/// idle server hold megabytes.
+fn keep_pages_small() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
 }

@@ -3,6 +3,7 @@
 
     compile.py FOLDER [SOURCE...]   every target and build, for `WARPSIGHT_PTX=FOLDER cargo test`
     compile.py --fixtures           the few that are kept in kernels/
+    compile.py --module FOLDER      all the CUDA as one module, for the benchmark
 
 Needs `pip install nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-cuda-cccl triton` and a host C++
 compiler. FOLDER gets a folder for each target and build, which holds the PTX beside a copy of
@@ -76,10 +77,21 @@ def fixtures():
     keep("triton-softmax", source, dict(triton_kernels(source, 90))["softmax"])
 
 
+def one_module(folder):
+    """Leaves FOLDER/all.ptx, for sm_80, beside its sources."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = [pathlib.Path(shutil.copy(path, folder)).name for path in sorted(SOURCES.glob("*.cu"))]
+    whole = folder / "all.cu"
+    whole.write_text("".join(f'#include "{name}"\n' for name in names))
+    whole.with_suffix(".ptx").write_text(cuda(whole, 80, BUILDS["O3"]))
+
+
 def main(folder, *names):
     sys.dont_write_bytecode = True
     if folder == "--fixtures":
         return fixtures()
+    if folder == "--module":
+        return one_module(pathlib.Path(*names).resolve())
     sources = sorted(path for path in SOURCES.iterdir() if path.suffix in (".cu", ".py"))
     for source in [SOURCES / name for name in names] or sources:
         for target in TARGETS:

@@ -46,10 +46,18 @@ impl Judge<'_, '_> {
     }
 
     /// A value that misaligns the access is in no working launch, so a multiple of it stands in.
-    fn count_aligned(&mut self, value: u64) -> Tally {
+    /// The count may stop once it has confirmed the grade of the `first` and cannot prove its figures.
+    fn count_aligned(&mut self, value: u64, first: Option<&Tally>) -> Tally {
         let bytes = self.pattern.model.bytes;
         let is_misaligned = |tally: &Tally| tally.worst.as_ref().is_some_and(|it| !it.is_aligned);
-        let demand = Demand { is_useless: &is_misaligned, ..Demand::ANY };
+        let has_said_all = |tally: &Tally| {
+            first.is_some_and(|first| {
+                tally.grade() >= first.grade()
+                    && (!first.is_complete() || tally.largest > first.largest)
+            })
+        };
+        let demand =
+            Demand { is_useless: &|it| is_misaligned(it) || has_said_all(it), ..Demand::ANY };
         let shifts = (0..=bytes.ilog2()).filter(|_| bytes.is_power_of_two());
         let mut multiples = shifts.map(|shift| {
             tally::count(
@@ -148,7 +156,8 @@ impl Judge<'_, '_> {
             Some(nominal).filter(Tally::is_reached).into_iter().collect();
         for value in &ORDINARY_VALUES[1..] {
             if ordinary.len() < wanted {
-                ordinary.extend(Some(self.count_aligned(*value)).filter(Tally::is_reached));
+                let tally = self.count_aligned(*value, ordinary.first());
+                ordinary.extend(Some(tally).filter(Tally::is_reached));
             }
         }
         let Some(mut grade) = ordinary.iter().map(Tally::grade).min() else {

@@ -11,6 +11,7 @@ mod sources;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::OpId;
 use warpsight_syntax::ptx::{Entry, Lowered, Module, Origin};
@@ -64,8 +65,17 @@ impl Assembly {
         // ptxas leaves a debug build as it is written.
         let options = module.target().and_then(|(_, span)| text[span.end..].lines().next());
         let is_debug = options.is_some_and(|it| it.split(',').any(|it| it.trim() == "debug"));
-        let kernels = module.entries().iter().filter_map(|entry| {
-            let read = Compiled::read(&module, entry, &sources, settings, &mut problems);
+        let read = |entry| {
+            let mut remarks = Vec::new();
+            (Compiled::read(&module, entry, &sources, settings, &mut remarks), remarks)
+        };
+        // Only a caller on one of rayon's threads is known to have given them room to recurse.
+        let read: Vec<_> = match rayon::current_thread_index() {
+            Some(_) => module.entries().par_iter().map(read).collect(),
+            None => module.entries().iter().map(read).collect(),
+        };
+        let kernels = read.into_iter().filter_map(|(read, remarks)| {
+            problems.extend(remarks);
             let (mut kernel, compiled) = read.map_err(|problem| problems.push(problem)).ok()?;
             kernel.descriptor.merges_shared = !is_debug;
             Some((Arc::new(kernel), Arc::new(compiled)))

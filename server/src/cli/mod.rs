@@ -24,7 +24,7 @@ use crate::render;
 /// Finds bank conflicts and uncoalesced accesses in GPU kernels, without a GPU.
 #[derive(Parser)]
 #[command(name = "warpsight", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
@@ -69,8 +69,14 @@ impl From<Status> for ExitCode {
     }
 }
 
-pub(crate) fn run() -> Status {
-    match Arguments::parse().command {
+impl Arguments {
+    pub(crate) fn is_server(&self) -> bool {
+        matches!(self.command, Command::Lsp { .. })
+    }
+}
+
+pub(crate) fn run(arguments: Arguments) -> Status {
+    match arguments.command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
         Command::Fix(arguments) => fix::run(&arguments),

@@ -186,9 +186,7 @@ impl SourceFile {
 impl Chunk {
     fn parse(text: &str) -> Self {
         let mut tree = parser::parse(text);
-        // A large file keeps thousands of these, and the room that they grew into adds up.
-        tree.tokens.shrink_to_fit();
-        tree.expressions.shrink_to_fit();
+        tree.compact();
         Self {
             offset: 0,
             text: text.to_owned(),
@@ -218,7 +216,8 @@ impl Chunk {
         for statement in &self.tree.statements {
             if let StatementKind::Kernel(header) = &statement.kind {
                 let lowering = lower_kernel(&self.tree, statement, header, constants, None);
-                lowered.kernels.extend(lowering.kernel.map(Arc::new));
+                // A copy has no spare room.
+                lowered.kernels.extend(lowering.kernel.as_ref().cloned().map(Arc::new));
                 lowered.problems.extend(lowering.problems);
                 lowered.dependencies.push(lowering.dependencies);
             }

@@ -20,6 +20,28 @@ pub(super) struct SyntaxTree {
     pub is_unbalanced: bool,
 }
 
+impl SyntaxTree {
+    /// A large file keeps thousands of trees, and the room that they grew into adds up.
+    pub(super) fn compact(&mut self) {
+        fit(&mut self.tokens);
+        fit(&mut self.expressions.raw);
+        let mut pending = vec![&mut self.statements];
+        while let Some(statements) = pending.pop() {
+            fit(statements);
+            let blocks =
+                statements.iter_mut().flat_map(|it| it.body.iter_mut().chain(&mut it.otherwise));
+            pending.extend(blocks.map(|block| &mut block.statements));
+        }
+    }
+}
+
+/// An allocator may answer `shrink_to_fit` by leaving the items where they are.
+fn fit<T>(items: &mut Vec<T>) {
+    let mut fitted = Vec::with_capacity(items.len());
+    fitted.append(items);
+    *items = fitted;
+}
+
 /// A value's name keeps its `%` and a label's its `'`, so one table can hold every kind of name.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Name {
