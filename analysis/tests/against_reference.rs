@@ -193,12 +193,17 @@ fn covers_the_launch(access: &AccessReport) -> bool {
 }
 
 fn check_declared(hardware: Hardware, seeds: Range<u64>, grid: Option<[u32; 3]>) {
+    let options = Options { warp_size: hardware.warp_size(), ..Options::default() };
+    check_texts(hardware, seeds.map(|seed| (seed, generator::kernel(seed, options))), grid);
+}
+
+fn check_texts(
+    hardware: Hardware,
+    texts: impl Iterator<Item = (u64, String)>,
+    grid: Option<[u32; 3]>,
+) {
     let (mut covered, mut all) = (0, 0);
-    for seed in seeds {
-        let text = generator::kernel(
-            seed,
-            Options { warp_size: hardware.warp_size(), ..Options::default() },
-        );
+    for (seed, text) in texts {
         let mut kernel = parse(&text).descriptor;
         kernel.dispatch.grid = grid.or(kernel.dispatch.grid);
         let audit = audit(&kernel, target(hardware));
@@ -242,6 +247,23 @@ fn other_bank_counts_give_the_true_figures() {
 }
 
 #[test]
+fn unrolled_copies_have_their_own_figures_and_witnesses() {
+    for hardware in [Hardware::Nvidia, Hardware::Gfx942] {
+        check_texts(hardware, seeds(150).map(|seed| (seed, generator::shifted(seed))), None);
+    }
+}
+
+#[test]
+fn an_access_that_runs_past_the_last_index_is_counted_where_it_lies() {
+    check_declared(Hardware::Gfx942, 1066..1067, None);
+}
+
+#[test]
+fn lane_groups_need_not_divide_a_warp() {
+    check_declared(Hardware::Banks(6), 1000..1001, None);
+}
+
+#[test]
 fn a_long_grid_gives_the_true_figures() {
     check_declared(Hardware::Nvidia, seeds(40), Some([300, 1, 1]));
 }
@@ -250,8 +272,8 @@ fn a_long_grid_gives_the_true_figures() {
 #[test]
 fn exact_results_of_an_open_launch_hold_for_every_launch() {
     let mut exact = 0;
-    for seed in seeds(150) {
-        let text = generator::kernel(seed, Options::default());
+    let texts = |seed| [generator::kernel(seed, Options::default()), generator::shifted(seed)];
+    for (seed, text) in seeds(150).flat_map(|seed| texts(seed).map(|text| (seed, text))) {
         let declared = parse(&text).descriptor;
         let mut open = declared.clone();
         open.dispatch.grid = None;

@@ -3,7 +3,7 @@
 use super::{Figures, Witness};
 use crate::cost::{Cost, Model, Request, Rule};
 use crate::engine::lanes::Lanes;
-use crate::engine::search::Point;
+use crate::engine::point::Point;
 use crate::engine::trace::Site;
 use crate::mask::{self, MAX_LANES, Mask, lanes_of};
 use crate::wording::count;

@@ -12,7 +12,7 @@ use super::{
     evidence, naming,
 };
 use crate::cost::{Model, Rule};
-use crate::engine::search::evaluate;
+use crate::engine::point::evaluate;
 
 pub(super) fn report(context: &mut Context<'_>, subject: &Subject<'_>) -> AccessReport {
     let descriptor = context.descriptor;

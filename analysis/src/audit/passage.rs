@@ -7,8 +7,9 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::{Context, shifts};
+use crate::engine::point::Point;
 use crate::engine::scenario::Scenario;
-use crate::engine::search::{Outcome, Point, Query, Verdict, View, Visitor, search};
+use crate::engine::search::{Outcome, Query, Verdict, View, Visitor, search};
 use crate::engine::term::SymbolId;
 use crate::engine::trace::Guard;
 

@@ -34,12 +34,12 @@ impl Pattern {
     pub(super) fn new(terms: &mut Terms, subject: &Subject<'_>, model: Model) -> Self {
         let element_bytes = subject.element_bytes();
         let mut pattern = Self { model, element_bytes, ways: SmallVec::new() };
-        let reach = model.bytes.div_ceil(element_bytes).into();
+
         let mut positions: FxHashMap<_, usize> = FxHashMap::default();
         for (position, site) in subject.sites.iter().enumerate() {
             let mut address = site.places[subject.position].address;
             if pattern.repeats_after_wrapping() {
-                address = terms.without_shifts(address, pattern.period().ilog2(), reach);
+                address = terms.without_shifts(address, pattern.period().ilog2(), pattern.reach());
             }
             let loops: SmallVec<_> = site.iterations.iter().filter_map(|it| it.symbol).collect();
             let next = pattern.ways.len();
@@ -54,6 +54,11 @@ impl Pattern {
             pattern.ways[known].sites += 1;
         }
         pattern
+    }
+
+    /// How many elements each lane touches.
+    pub(super) fn reach(&self) -> u64 {
+        self.model.bytes.div_ceil(self.element_bytes).into()
     }
 
     /// After this many elements the costs repeat. It is a power of two.

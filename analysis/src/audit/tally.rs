@@ -12,8 +12,9 @@ use crate::cost::{Cost, Model, Request, Rule};
 use crate::engine::cell::{Progression, Split};
 
 use crate::engine::lanes::{Motion, Slopes};
+use crate::engine::point::Point;
 use crate::engine::scenario::Scenario;
-use crate::engine::search::{Coverage, Outcome, Point, Query, Verdict, View, Visitor, search};
+use crate::engine::search::{Coverage, Outcome, Query, Verdict, View, Visitor, search};
 use crate::engine::term::{Symbol, SymbolId, Traits};
 use crate::mask::{Mask, lanes_of};
 
@@ -182,6 +183,19 @@ impl Counter<'_> {
         (0..self.period).step_by(1 << zeros.min(self.period.trailing_zeros()))
     }
 
+    /// Whether the cost could change where the index wraps, as it does if an access that is not
+    /// aligned to its size starts in the last element and runs on.
+    fn minds_wrapping(&self, view: &View<'_>) -> bool {
+        let (index, reach) = (view.watched(0), self.pattern.reach());
+        let zeros = || {
+            lanes_of(view.active)
+                .map(|lane| index.at(lane).trailing_zeros())
+                .fold(index.motion.zeros(), u32::min)
+        };
+        !self.pattern.repeats_after_wrapping()
+            || reach > 1 && index.ty.bits() < 64 && zeros() < reach.next_power_of_two().ilog2()
+    }
+
     fn grade(&self, Cost { actual, ideal }: Cost) -> Grade {
         match self.model.rule {
             _ if actual == ideal => Grade::Clean,
@@ -265,7 +279,7 @@ impl Visitor for Counter<'_> {
             self.tally.unknown = address.cause;
             return Verdict::Stop;
         }
-        if !self.pattern.repeats_after_wrapping()
+        if self.minds_wrapping(view)
             && let Err(split) = view.frame().unwrapped(address)
             && split != Split::Never
         {
@@ -302,7 +316,7 @@ impl Visitor for Counter<'_> {
             && (view.doubt.is_none() || tally.doubt.is_some())
             && address.unknown & view.active == 0
             && address.motion.is_together()
-            && (address.motion.is_still() || self.pattern.repeats_after_wrapping())
+            && (address.motion.is_still() || !self.minds_wrapping(view))
             && (self.multiples(address.motion.zeros()))
                 .all(|shift| self.model.cost(&self.request(view, shift)) == worst.cost)
     }

@@ -13,6 +13,8 @@ pub(crate) mod arithmetic;
 pub(crate) mod cell;
 pub(crate) mod lanes;
 pub(crate) mod liveness;
+pub(crate) mod point;
+mod sample;
 pub(crate) mod scenario;
 pub(crate) mod search;
 mod slice;

@@ -5,8 +5,10 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 use warpsight_syntax::descriptor::OpId;
 
-use super::cell::{self, Cell, Progression, Split};
+use super::cell::{self, Cell, Split};
 use super::lanes::{Frame, Lanes, Motion, Program};
+use super::point::Point;
+use super::sample;
 use super::scenario::Scenario;
 use super::term::{Origin, Symbol, SymbolId, TermId, Terms, Traits, Undeclared};
 use super::trace::Guard;
@@ -26,11 +28,6 @@ const VISIT_STEPS: u64 = 8;
 
 /// Beyond this many waiting cells, the newest are taken first, so that some are finished.
 const BREADTH: usize = 2048;
-/// A sample runs this far along each axis, which is a full period of any cost.
-const SAMPLE_RUN: u64 = 128;
-const SCATTERED_SAMPLES: u64 = 32;
-/// How far into an open-ended axis a sample goes.
-const SAMPLE_DEPTH: u64 = 1024;
 
 /// Work is bounded by a count and never by a clock, so results are reproducible.
 pub(crate) struct Budget {
@@ -67,49 +64,6 @@ pub(crate) struct View<'a> {
     pub doubtful: Mask,
     /// Data on which lanes may disagree, if that is why.
     pub doubt: Option<OpId>,
-}
-
-/// One moment of a launch.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Point {
-    pub group: [u32; 3],
-    pub warp: usize,
-    values: Vec<(SymbolId, u64)>,
-}
-
-impl Point {
-    /// Adds the values of other symbols.
-    pub(crate) fn join(&mut self, other: &Self) {
-        self.values.extend(&other.values);
-        self.group = std::array::from_fn(|axis| self.group[axis].max(other.group[axis]));
-    }
-    /// A symbol that played no part is at its first value.
-    pub(crate) fn value(&self, symbol: SymbolId) -> u64 {
-        self.values.iter().find(|it| it.0 == symbol).map_or(0, |it| it.1)
-    }
-}
-
-/// What `term` holds at a point in the `active` lanes. The point's open symbols are in `scenario`
-/// unless it says otherwise.
-pub(crate) fn evaluate<T>(
-    terms: &Terms,
-    term: TermId,
-    (point, scenario): (&Point, Scenario),
-    active: Mask,
-    read: impl FnOnce(&Lanes) -> T,
-) -> T {
-    if let Some(bits) = terms.warp_bits(term, point.warp) {
-        return read(&Lanes::still(&terms[term], bits.to_vec()));
-    }
-    let mut program = Program::new(terms, std::iter::once(term), false);
-    let mut cell = scenario.root(&program.symbols);
-    for (values, symbol) in cell.iter_mut().zip(&program.symbol_ids) {
-        let given = point.values.iter().find(|it| it.0 == *symbol);
-        *values = Progression::single(given.map_or(values.first, |it| it.1));
-    }
-    program.move_to(point.warp, &cell);
-    program.run(0, active);
-    read(program.value(0))
 }
 
 impl View<'_> {
@@ -366,34 +320,8 @@ impl<V: Visitor> Searcher<'_, V> {
         Some(split)
     }
 
-    /// Visits the first point, the last, a run along each axis, and some scattered points.
     fn sample(&mut self, warps: &[Warp], root: &Cell, most_steps: u64) {
-        let symbols = &self.program.symbols;
-        // An open symbol stays whole, so that what a visitor finds still holds for all of its values.
-        let extents: Vec<Option<u64>> = (root.iter().zip(symbols))
-            .map(|(values, symbol)| match symbol.origin {
-                origin if origin.is_open_ended() => Some(values.count.min(SAMPLE_DEPTH)),
-                origin => origin.is_swept().then_some(values.count),
-            })
-            .collect();
-        let point = |index: &dyn Fn(usize, u64) -> u64| -> Cell {
-            let place = |(axis, values): (usize, &Progression)| {
-                extents[axis].map_or(*values, |extent| {
-                    Progression::single(values.nth(index(axis, extent) % extent))
-                })
-            };
-            root.iter().enumerate().map(place).collect()
-        };
-        let mut points = vec![point(&|_, _| 0), point(&|_, extent| extent - 1)];
-        for step in 1..SAMPLE_RUN {
-            let long_axes = (0..root.len()).filter(|&axis| extents[axis] > Some(step));
-            points.extend(
-                long_axes.map(|along| point(&|axis, _| if axis == along { step } else { 0 })),
-            );
-            if step <= SCATTERED_SAMPLES {
-                points.push(point(&|axis, _| scramble(step << 8 | axis as u64)));
-            }
-        }
+        let points = sample::points(root, &self.program.symbols);
         for (position, point) in points.iter().enumerate() {
             if position >= 2 && self.steps > most_steps {
                 break;
@@ -405,11 +333,4 @@ impl<V: Visitor> Searcher<'_, V> {
             }
         }
     }
-}
-
-/// A fixed stand-in for a random number.
-fn scramble(seed: u64) -> u64 {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    let mixed = seed.wrapping_mul(GOLDEN_RATIO);
-    (mixed ^ mixed >> 32).wrapping_mul(GOLDEN_RATIO) >> 16
 }

@@ -164,6 +164,7 @@ impl Terms {
             Less | Equal if self.is_group_and_count(b, a) || self.is_group_and_count(a, b) => {
                 Self::FALSE
             }
+            Add => self.repeated_step(a, b)?,
             Subtract => match (self.as_binary(a, Add), self.as_binary(b, Subtract)) {
                 (Some((first, second)), _) if first == b => second,
                 (Some((first, second)), _) if second == b => first,
@@ -172,6 +173,23 @@ impl Terms {
             },
             _ => return None,
         })
+    }
+
+    /// `x + 3 * s` for `(x + 2 * s) + s`, so that a pointer that is advanced again and again stays a
+    /// short term.
+    fn repeated_step(&mut self, sum: TermId, step: TermId) -> Option<TermId> {
+        let (start, earlier) = self.as_binary(sum, BinaryOp::Add)?;
+        let distance = if self.as_constant(earlier).is_some() && self.as_constant(step).is_some() {
+            self.binary(BinaryOp::Add, earlier, step)
+        } else {
+            let count = match self.as_binary(earlier, BinaryOp::Multiply) {
+                _ if earlier == step => 1,
+                Some((factor, count)) if factor == step => self.as_constant(count)?,
+                _ => return None,
+            };
+            self.with_number(BinaryOp::Multiply, step, count.wrapping_add(1))
+        };
+        Some(self.binary(BinaryOp::Add, start, distance))
     }
 
     fn is_group_and_count(&self, group: TermId, count: TermId) -> bool {

@@ -8,18 +8,20 @@ mod fold;
 mod range;
 mod rewrite;
 mod shifts;
+mod symbol;
 
 use std::rc::Rc;
 
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use warpsight_syntax::descriptor::{Axis, BindingId, OpId, ParameterId, Scalar};
+use warpsight_syntax::descriptor::{OpId, Scalar};
 
 pub(crate) use super::arithmetic::Operator;
 use super::cell::Progression;
 use crate::mask::{Mask, first_lanes};
 pub(crate) use bounds::Relation;
+pub(crate) use symbol::{Origin, Symbol, Undeclared};
 
 define_index_type! { pub(crate) struct TermId = u32; }
 define_index_type! { pub(crate) struct SymbolId = u32; }
@@ -88,59 +90,6 @@ pub(crate) struct Term {
     /// A bit for each symbol that it depends on. Symbols share bits, so this can only show that two
     /// terms have none in common.
     pub symbol_bits: u64,
-}
-
-/// Something that is the same in every lane of a warp and has more than one possible value.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Symbol {
-    pub origin: Origin,
-    pub ty: Scalar,
-    pub values: Progression,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Origin {
-    /// Where it is `open_ended`, only the types limit how many there are.
-    Group {
-        axis: Axis,
-        open_ended: bool,
-    },
-    Iteration {
-        open_ended: bool,
-    },
-    Undeclared(Undeclared),
-    /// The result of this op, which is a load or something else that cannot be followed.
-    Data(OpId),
-    /// What a long loop has made so far of such data. Not every value need be possible.
-    Accumulated(OpId),
-    /// How far a buffer with a stated alignment starts from a 256-byte boundary, in elements.
-    Base(BindingId),
-    /// A variable's value at the top of an iteration, while its loop is being summarised.
-    Carried {
-        varies: bool,
-    },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Undeclared {
-    Parameter(ParameterId),
-    Length(BindingId),
-    GroupCount(Axis),
-}
-
-impl Origin {
-    /// Whether one launch goes through all of its values, as opposed to having one of them.
-    pub(crate) fn is_swept(self) -> bool {
-        matches!(self, Self::Group { .. } | Self::Iteration { .. })
-    }
-
-    pub(crate) fn data_op(self) -> Option<OpId> {
-        if let Self::Data(op) | Self::Accumulated(op) = self { Some(op) } else { None }
-    }
-
-    pub(crate) fn is_open_ended(self) -> bool {
-        matches!(self, Self::Group { open_ended: true, .. } | Self::Iteration { open_ended: true })
-    }
 }
 
 pub(crate) struct Terms {

@@ -34,21 +34,19 @@ impl Guard {
     /// Parts the conditions into those that bear on the lanes or on `term`, and the others, such as
     /// the bound of an outer loop. Either guard holds or fails regardless of the other.
     pub(crate) fn factors(&self, terms: &Terms, term: TermId) -> [Self; 2] {
-        let mut others = self.conditions.clone();
+        let is_free = |it: TermId, bound: u64| {
+            terms[it].symbol_bits & bound == 0
+                && !terms.has(it, Traits::THREADED | Traits::OPAQUE_DATA)
+        };
         let mut bound = terms[term].symbol_bits;
         loop {
-            let before = others.len();
-            others.retain(|&mut it| {
-                let is_free = terms[it].symbol_bits & bound == 0
-                    && !terms.has(it, Traits::THREADED | Traits::OPAQUE_DATA);
-                bound |= if is_free { 0 } else { terms[it].symbol_bits };
-                is_free
-            });
-            if others.len() == before {
+            let tied = self.conditions.iter().filter(|&&it| !is_free(it, bound));
+            let wider = tied.fold(bound, |all, &it| all | terms[it].symbol_bits);
+            if std::mem::replace(&mut bound, wider) == wider {
                 break;
             }
         }
-        let own = self.conditions.iter().copied().filter(|it| !others.contains(it)).collect();
+        let (others, own) = self.conditions.iter().copied().partition(|&it| is_free(it, bound));
         [Self { conditions: own, ..*self }, Self { threads: Terms::TRUE, conditions: others }]
     }
 

@@ -6,6 +6,7 @@ mod data;
 mod expressions;
 mod random;
 mod redundant;
+mod shifted;
 mod statements;
 
 use warpsight_syntax::descriptor::Type;
@@ -16,6 +17,8 @@ pub(crate) use data::steered_by_data;
 use random::Random;
 #[allow(unused_imports)]
 pub(crate) use redundant::redundant;
+#[allow(unused_imports)]
+pub(crate) use shifted::shifted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Options {

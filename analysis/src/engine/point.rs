@@ -1,0 +1,53 @@
+//! One moment of a launch, and what a term holds at it.
+
+use super::cell::Progression;
+use super::lanes::{Lanes, Program};
+use super::scenario::Scenario;
+use super::term::{Origin, SymbolId, TermId, Terms, Undeclared};
+use crate::mask::Mask;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Point {
+    pub group: [u32; 3],
+    pub warp: usize,
+    pub(super) values: Vec<(SymbolId, u64)>,
+}
+
+impl Point {
+    /// Adds the values of other symbols.
+    pub(crate) fn join(&mut self, other: &Self) {
+        self.values.extend(&other.values);
+        self.group = std::array::from_fn(|axis| self.group[axis].max(other.group[axis]));
+    }
+    /// A symbol that played no part is at its first value.
+    pub(crate) fn value(&self, symbol: SymbolId) -> u64 {
+        self.values.iter().find(|it| it.0 == symbol).map_or(0, |it| it.1)
+    }
+}
+
+/// What `term` holds at a point in the `active` lanes. The point's open symbols are in `scenario`
+/// unless it says otherwise.
+pub(crate) fn evaluate<T>(
+    terms: &Terms,
+    term: TermId,
+    (point, scenario): (&Point, Scenario),
+    active: Mask,
+    read: impl FnOnce(&Lanes) -> T,
+) -> T {
+    if let Some(bits) = terms.warp_bits(term, point.warp) {
+        return read(&Lanes::still(&terms[term], bits.to_vec()));
+    }
+    let mut program = Program::new(terms, std::iter::once(term), false);
+    let mut cell = scenario.root(&program.symbols);
+    for ((values, id), symbol) in cell.iter_mut().zip(&program.symbol_ids).zip(&program.symbols) {
+        let least = match symbol.origin {
+            Origin::Undeclared(Undeclared::GroupCount(axis)) => point.group[axis as usize] + 1,
+            _ => 0,
+        };
+        let given = point.values.iter().find(|it| it.0 == *id);
+        *values = Progression::single(given.map_or(values.first.max(least.into()), |it| it.1));
+    }
+    program.move_to(point.warp, &cell);
+    program.run(0, active);
+    read(program.value(0))
+}
