@@ -48,6 +48,21 @@ fn loops_of_any_length_are_audited_and_optimised() {
 }
 
 #[test]
+fn totals_are_whole_or_left_out_and_never_infinite() {
+    let shares = CONFLICT.replace("workgroup(32)", "workgroup(32) grid(49)");
+    let shares =
+        shares.replace("[local_id.x][0]", "[local_id.x][group_id.x * group_id.x % 32 / 3]");
+    let report = run(&["check", "-", "--format", "json"], &shares).json();
+    assert_eq!(report["files"][0]["kernels"][0]["accesses"][0]["per_group"]["requests"], 1.0);
+
+    let headers: String =
+        (0..40).map(|depth| format!("for %i{depth} in 0..4000000000 {{\n")).collect();
+    let text = in_kernel(&(headers + "store s[lane_id * 32], 1.0\n" + &"}\n".repeat(40)));
+    let ranking = run(&["audit", "-"], &text).stdout;
+    assert!(ranking.contains("32-way") && !ranking.contains("NaN"), "{ranking}");
+}
+
+#[test]
 fn a_file_over_the_limit_does_not_stop_its_directory() {
     let folder = tempfile::tempdir().unwrap();
     fs::File::create(folder.path().join("a.kir")).unwrap().set_len(257 << 20).unwrap();

@@ -253,3 +253,17 @@ fn a_pad_whose_size_overflows_is_not_offered() {
     let titles = titles("u8[1 << 58][16]", "%v = load.u32 tile[%t * 8][0]");
     assert!(matches!(&titles[..], [only] if only.starts_with("Swizzle")), "{titles:?}");
 }
+
+#[test]
+fn rows_do_not_grow_where_a_wrapping_counter_would_cross_one() {
+    // With a bound of 0, `i` wraps, the loop runs to its break, and `k` leaves the row.
+    for bound in ["8 - group_id.x % 2 * 8", "100 - group_id.x", "n % 9", "n"] {
+        let body = format!(
+            "store tile[%t][0], 1.0\nvar i = 20\nvar k = 0\nwhile i > {bound} {{
+               %v = load tile[0][k]\ni = i - 7\nk = k + 1\nif k > 40 {{\nbreak\n}}\n}}"
+        );
+        let fixes = offered(&kernel("f32[32][32]", &body), FixKind::Layout);
+        assert!(!fixes.is_empty(), "{bound}");
+        assert!(fixes.iter().all(|(_, text)| !text.contains("[32][33]")), "{bound}: {fixes:?}");
+    }
+}

@@ -52,7 +52,8 @@ pub(crate) fn against_ptxas(path: &str, ptxas: &str) {
     };
     let output = Path::new(env!("CARGO_TARGET_TMPDIR")).join("module.cubin");
     let modules = modules.iter().filter(|it| it.extension() == Some(OsStr::new("ptx")));
-    let compile =
-        |module| time(Command::new(ptxas).arg("-arch=sm_80").arg(module).arg("-o").arg(&output), 3);
-    compare("ptxas", path, modules.map(compile).sum(), 3);
+    let compile = |module| {
+        time(Command::new(ptxas).arg("-arch=sm_80").arg(module).arg("-o").arg(&output), 10)
+    };
+    compare("ptxas", path, modules.map(compile).sum(), 10);
 }

@@ -94,6 +94,11 @@ pub(crate) fn latency() {
     let (small, large) = (p95(|| one.edit()), p95(|| many.edit()));
     println!("edit to diagnostics, one kernel: p95 {small:.2} ms");
     println!("edit to diagnostics, 2,000 kernels: p95 {large:.2} ms, {:.1}x", large / small);
+    let mut open = Editor::open("untitled:a.kir", &inputs::undeclared()).0;
+    println!(
+        "edit to diagnostics, one kernel with no grid or size: p95 {:.2} ms",
+        p95(|| open.edit())
+    );
     let at = |line, character| json!({"position": {"line": line, "character": character}});
     let (line, screen) = (many.line, range((many.line - 25, 0), (many.line + 35, 0)));
     for (method, params) in [

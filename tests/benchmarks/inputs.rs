@@ -44,6 +44,11 @@ pub(crate) fn kernel(name: usize, extra: usize) -> String {
     )
 }
 
+/// The same kernel, for any grid and any `n`.
+pub(crate) fn undeclared() -> String {
+    kernel(0, 0).replace(" grid(8, 32)", "").replace("n: u32 = 256", "n: u32")
+}
+
 pub(crate) fn kernels(count: usize) -> String {
     (0..count).map(|name| kernel(name, 0)).collect()
 }

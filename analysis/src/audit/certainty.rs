@@ -18,7 +18,7 @@ use crate::engine::term::{Node, Origin, TermId, Traits, Undeclared};
 const ORDINARY_VALUES: [u64; 5] = [NOMINAL, UNLIKE, LAST_RESORT, 1023, 1007];
 const SMALL_VALUES: [u64; 2] = [1, 0];
 
-pub(super) enum Verdict {
+pub(super) enum Judgement {
     /// The figures are those of `tally`, and may be blamed up to `grade`.
     Counted {
         tally: Box<Tally>,
@@ -32,17 +32,36 @@ struct Judge<'a, 'b> {
     context: &'b mut Context<'a>,
     pattern: &'b Pattern,
     ways: Vec<&'b Way>,
+    /// See [`Self::has_gate`].
+    opens_gate: bool,
 }
 
-pub(super) fn judge(context: &mut Context<'_>, pattern: &Pattern) -> Verdict {
-    let mut judge = Judge { context, pattern, ways: pattern.ways.iter().collect() };
+pub(super) fn judge(context: &mut Context<'_>, pattern: &Pattern) -> Judgement {
+    let mut judge =
+        Judge { context, pattern, ways: pattern.ways.iter().collect(), opens_gate: false };
     let verdict = judge.allowing_for_guesses();
     judge.allowing_for_approximations(verdict)
 }
 
 impl Judge<'_, '_> {
     fn count(&mut self, scenario: Scenario) -> Tally {
-        tally::count(self.context, self.pattern, &self.ways, scenario, Demand::ANY)
+        self.count_for(scenario, Demand::FIGURES)
+    }
+
+    fn count_for(&mut self, scenario: Scenario, demand: Demand<'_>) -> Tally {
+        tally::count(self.context, self.pattern, &self.ways, scenario, self.opens_gate, demand)
+    }
+
+    /// Whether all the ways share one passage. It then decides whether the access runs and nothing
+    /// more, so a value that closes it need not keep the rest from being tried.
+    fn has_gate(&self) -> bool {
+        let mut passages = self.ways.iter().map(|way| {
+            let [_, passage] = way.guard.factors(&self.context.terms, way.address);
+            passage
+        });
+        passages
+            .next()
+            .is_some_and(|first| !first.conditions.is_empty() && passages.all(|it| it == first))
     }
 
     /// A value that misaligns the access is in no working launch, so a multiple of it stands in.
@@ -57,17 +76,10 @@ impl Judge<'_, '_> {
             })
         };
         let demand =
-            Demand { is_useless: &|it| is_misaligned(it) || has_said_all(it), ..Demand::ANY };
+            Demand { is_useless: &|it| is_misaligned(it) || has_said_all(it), ..Demand::FIGURES };
         let shifts = (0..=bytes.ilog2()).filter(|_| bytes.is_power_of_two());
-        let mut multiples = shifts.map(|shift| {
-            tally::count(
-                self.context,
-                self.pattern,
-                &self.ways,
-                Scenario::near(value << shift),
-                demand,
-            )
-        });
+        let mut multiples =
+            shifts.map(|shift| self.count_for(Scenario::near(value << shift), demand));
         multiples.find(|it| !is_misaligned(it)).unwrap_or_else(|| self.count(Scenario::near(value)))
     }
 
@@ -87,7 +99,7 @@ impl Judge<'_, '_> {
     }
 
     /// Guessed ways are used only when no other is reached, and are never blamed.
-    fn allowing_for_guesses(&mut self) -> Verdict {
+    fn allowing_for_guesses(&mut self) -> Judgement {
         let Some(unfinished) = self.ways.iter().find_map(|way| self.unfinished_loop(way)) else {
             return self.verdict();
         };
@@ -95,12 +107,13 @@ impl Judge<'_, '_> {
             self.ways.iter().partition(|way| self.unfinished_loop(way).is_some());
         self.ways = solid;
         let mut verdict = self.verdict();
-        let is_guessed = matches!(&verdict, Verdict::Counted { tally, .. } if !tally.is_reached());
+        let is_guessed =
+            matches!(&verdict, Judgement::Counted { tally, .. } if !tally.is_reached());
         if is_guessed {
             self.ways = guessed;
             verdict = self.verdict();
         }
-        if let Verdict::Counted { tally, grade, assumptions } = &mut verdict {
+        if let Judgement::Counted { tally, grade, assumptions } = &mut verdict {
             let text =
                 "rests on the first iterations of a loop that is too long to follow to its end";
             assumptions.push(Note::new(text, Anchor::Op(unfinished)));
@@ -111,14 +124,14 @@ impl Judge<'_, '_> {
     }
 
     /// A guard on what a long loop accumulates may hold for fewer lanes than any value would allow.
-    fn allowing_for_approximations(&self, mut verdict: Verdict) -> Verdict {
+    fn allowing_for_approximations(&self, mut verdict: Judgement) -> Judgement {
         let terms = &self.context.terms;
         let mut guards = self
             .ways
             .iter()
             .flat_map(|way| way.guard.parts())
             .filter(|&part| terms.has(part, Traits::APPROXIMATE));
-        let Verdict::Counted { tally, grade, assumptions } = &mut verdict else { return verdict };
+        let Judgement::Counted { tally, grade, assumptions } = &mut verdict else { return verdict };
         let Some(cause) =
             guards.clone().find_map(|part| terms.data_op(part)).filter(|_| tally.is_reached())
         else {
@@ -131,7 +144,7 @@ impl Judge<'_, '_> {
             })
         {
             let text = format!("which lanes are active depends on what a loop makes of {source}");
-            return Verdict::Unknown(vec![Note::new(text, Anchor::Op(cause))]);
+            return Judgement::Unknown(vec![Note::new(text, Anchor::Op(cause))]);
         }
         assumptions.push(Note::new(
             format!("assumes that a guard on what a loop makes of {source} can hold"),
@@ -140,10 +153,22 @@ impl Judge<'_, '_> {
         verdict
     }
 
-    fn verdict(&mut self) -> Verdict {
+    fn verdict(&mut self) -> Judgement {
+        let has_gate = self.has_gate();
+        self.opens_gate = false;
+        let mut verdict = self.ordinarily(has_gate);
+        if verdict.is_none() && has_gate {
+            self.opens_gate = true;
+            verdict = self.ordinarily(has_gate);
+        }
+        verdict.unwrap_or_else(|| self.rarely_reached())
+    }
+
+    /// `None` if no ordinary value reaches the access.
+    fn ordinarily(&mut self, has_gate: bool) -> Option<Judgement> {
         let nominal = self.count(Scenario::near(NOMINAL));
         if nominal.open.is_empty() || nominal.unknown.is_some() {
-            return self.unless_unknown(nominal, Grade::Wasteful, Vec::new());
+            return Some(self.unless_unknown(nominal, Grade::Wasteful, Vec::new()));
         }
         // A clean result that is assumed anyway has nothing to confirm.
         let wanted =
@@ -156,15 +181,15 @@ impl Judge<'_, '_> {
             Some(nominal).filter(Tally::is_reached).into_iter().collect();
         for value in &ORDINARY_VALUES[1..] {
             if ordinary.len() < wanted {
+                self.opens_gate |= has_gate && !ordinary.is_empty();
                 let tally = self.count_aligned(*value, ordinary.first());
                 ordinary.extend(Some(tally).filter(Tally::is_reached));
             }
         }
-        let Some(mut grade) = ordinary.iter().map(Tally::grade).min() else {
-            return self.rarely_reached();
-        };
+        let mut grade = ordinary.iter().map(Tally::grade).min()?;
+        self.opens_gate = has_gate;
         if self.is_independent(&ordinary) {
-            return self.unless_unknown(ordinary.swap_remove(0), grade, Vec::new());
+            return Some(self.unless_unknown(ordinary.swap_remove(0), grade, Vec::new()));
         }
         if self.address_has(Traits::DATA) {
             // Data can be anything, so small values count too, unless they only starve the guard.
@@ -176,15 +201,14 @@ impl Judge<'_, '_> {
             }
             let any_data =
                 self.count(Scenario::Possible { undeclared: Pin::Near(NOMINAL), data: Pin::Free });
-
             if any_data.is_reached() || any_data.coverage == Coverage::Blocked {
-                return self.assuming(any_data, grade);
+                return Some(self.assuming(any_data, grade));
             }
         }
         if ordinary.len() == 1 && self.address_has(Traits::OPEN) {
             grade = Grade::Clean;
         }
-        self.assuming(ordinary.swap_remove(0), grade)
+        Some(self.assuming(ordinary.swap_remove(0), grade))
     }
 
     /// Whether the figures of the `ordinary` runs are those of every value of the open symbols.
@@ -201,9 +225,7 @@ impl Judge<'_, '_> {
                 .all(|it| confirms(&it))
             && {
                 let is_higher = |tally: &Tally| tally.largest > ordinary[0].largest;
-                let Self { context, pattern, ways } = self;
-                let free =
-                    tally::count(context, pattern, ways, Scenario::FREE, Demand::proof(&is_higher));
+                let free = self.count_for(Scenario::FREE, Demand::proof(&is_higher));
                 confirms(&free) && free.is_level()
             }
     }
@@ -229,15 +251,15 @@ impl Judge<'_, '_> {
             self.pattern,
             &ways,
             Scenario::FREE,
+            false,
             Demand::proof(&is_varied),
         );
         all.is_complete() && all.agrees_with(nominal)
     }
 
     /// For an access that only unusual values of the open symbols reach, if any do.
-    fn rarely_reached(&mut self) -> Verdict {
+    fn rarely_reached(&mut self) -> Judgement {
         let free = self.count(Scenario::FREE);
-
         let terms = &self.context.terms;
         let splits_lanes = |part| terms.has(part, Traits::VARYING) && terms.has(part, Traits::OPEN);
         let is_split = self.ways.iter().any(|way| way.guard.parts().any(splits_lanes));
@@ -261,9 +283,9 @@ impl Judge<'_, '_> {
     }
 
     /// The tally is blamed for no more than `most`.
-    fn unless_unknown(&self, tally: Tally, most: Grade, assumptions: Vec<Note>) -> Verdict {
+    fn unless_unknown(&self, tally: Tally, most: Grade, assumptions: Vec<Note>) -> Judgement {
         let Some(cause) = tally.unknown else {
-            return Verdict::Counted {
+            return Judgement::Counted {
                 grade: most.min(tally.grade()),
                 tally: Box::new(tally),
                 assumptions,
@@ -273,16 +295,16 @@ impl Judge<'_, '_> {
             "each lane's address depends on {}",
             naming::data(self.context.descriptor, cause)
         );
-        Verdict::Unknown(vec![Note::new(text, Anchor::Op(cause))])
+        Judgement::Unknown(vec![Note::new(text, Anchor::Op(cause))])
     }
 
     /// Figures that rest on the open symbols. A warning that other values do not confirm is no
     /// result at all.
-    fn assuming(&self, tally: Tally, confirmed: Grade) -> Verdict {
+    fn assuming(&self, tally: Tally, confirmed: Grade) -> Judgement {
         let descriptor = self.context.descriptor;
         let is_unconfirmed = tally.grade() == Grade::Wasteful && confirmed != Grade::Wasteful;
         if is_unconfirmed || tally.coverage == Coverage::Blocked {
-            return Verdict::Unknown(
+            return Judgement::Unknown(
                 tally.open.iter().map(|(symbol, _)| naming::obstacle(descriptor, symbol)).collect(),
             );
         }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::certainty::{self, Verdict};
+use super::certainty::{self, Judgement};
 use super::model::{self, Choice};
 use super::pattern::Pattern;
 use super::report::Grade;
@@ -47,8 +47,8 @@ pub(super) fn report(context: &mut Context<'_>, subject: &Subject<'_>) -> Access
         verdict
     });
     let (tally, mut grade) = match &*verdict {
-        Verdict::Unknown(reasons) => return report(Certainty::Unknown, None, reasons.clone()),
-        Verdict::Counted { tally, grade, assumptions } => {
+        Judgement::Unknown(reasons) => return report(Certainty::Unknown, None, reasons.clone()),
+        Judgement::Counted { tally, grade, assumptions } => {
             notes.retain(|_| tally.is_reached());
             notes.extend(premise.into_iter().chain(assumptions.iter().cloned()));
             (tally, *grade)
@@ -98,8 +98,9 @@ fn figures(
         evidence::request(index, worst.active, worst.drift, subject.element_bytes())
     });
     debug_assert_eq!(model.cost(&request), worst.cost);
+    let totals = tally.totals.and_then(tidied);
     let totals =
-        tally.totals.map(|it| if subject.merged_into().is_some() { Totals::default() } else { it });
+        totals.map(|it| if subject.merged_into().is_some() { Totals::default() } else { it });
     Some(Figures {
         unit: match model.rule {
             Rule::Banks { .. } => Unit::Wavefront,
@@ -118,5 +119,19 @@ fn figures(
         estimate: totals,
         model: *model,
         grade,
+    })
+}
+
+/// Shares of a grid add up to a whole number only roughly, and nested loops can outgrow any number.
+fn tidied(totals: Totals) -> Option<Totals> {
+    let tidy = |sum: f64| match sum.round() {
+        whole if (sum - whole).abs() <= whole * 1e-12 => Some(whole),
+        _ => sum.is_finite().then_some(sum),
+    };
+    Some(Totals {
+        requests: tidy(totals.requests)?,
+        lanes: tidy(totals.lanes)?,
+        actual: tidy(totals.actual)?,
+        ideal: tidy(totals.ideal)?,
     })
 }

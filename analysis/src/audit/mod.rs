@@ -2,6 +2,7 @@
 
 mod assembler;
 mod certainty;
+mod counter;
 mod evidence;
 mod figures;
 mod model;
@@ -42,7 +43,7 @@ struct Context<'a> {
     target: Target,
     terms: Terms,
     budget: Budget,
-    verdicts: FxHashMap<pattern::Pattern, Rc<certainty::Verdict>>,
+    verdicts: FxHashMap<pattern::Pattern, Rc<certainty::Judgement>>,
     passages: FxHashMap<(Guard, Scenario), Rc<(passage::Passage, Outcome)>>,
     /// What every figure assumes.
     premise: Option<Note>,

@@ -22,23 +22,27 @@ pub(super) struct Passage {
     /// In one group.
     pub times: f64,
     pub symbols: SmallVec<[SymbolId; 4]>,
+    /// Tells it from the others, if it depends on an open symbol.
+    pub number: Option<usize>,
     is_counted: bool,
 }
 
 /// No condition of `guard` may depend on the thread.
 pub(super) fn find(
     context: &mut Context<'_>,
-    guard: Guard,
+    guard: &Guard,
     scenario: Scenario,
     siblings: usize,
 ) -> Rc<(Passage, Outcome)> {
     let Context { terms, budget, passages, .. } = context;
-    let known = passages.entry((guard, scenario)).or_insert_with_key(|(guard, _)| {
+    let number = passages.len();
+    let known = passages.entry((guard.clone(), scenario)).or_insert_with_key(|(guard, _)| {
         let mut passage = Passage { is_counted: scenario.has_totals(), ..Passage::default() };
         // Many accesses share the result, so it is worth more steps than theirs.
         let siblings = siblings.isqrt();
         let query = Query { terms, guard, watched: &[], scenario, siblings };
         let outcome = search(&query, budget, &mut passage);
+        passage.number = (!outcome.open.is_empty()).then_some(number);
         Rc::new((passage, outcome))
     });
     known.clone()

@@ -4,6 +4,8 @@
 
 use warpsight_syntax::descriptor::{BinaryOp, Scalar, SubgroupOp, UnaryOp};
 
+/// Ones in the lowest `count` bits.
+pub(super) use crate::mask::first_lanes as low_bits;
 use crate::mask::{Mask, lanes_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

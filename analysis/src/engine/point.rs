@@ -19,6 +19,7 @@ impl Point {
         self.values.extend(&other.values);
         self.group = std::array::from_fn(|axis| self.group[axis].max(other.group[axis]));
     }
+
     /// A symbol that played no part is at its first value.
     pub(crate) fn value(&self, symbol: SymbolId) -> u64 {
         self.values.iter().find(|it| it.0 == symbol).map_or(0, |it| it.1)

@@ -27,6 +27,8 @@ pub(crate) const NOMINAL: u64 = 1024;
 /// What must confirm a finding, and what is tried if those two do not both reach the access.
 pub(crate) const UNLIKE: u64 = 1001;
 pub(crate) const LAST_RESORT: u64 = 1000;
+/// For a condition that none of those meets.
+pub(crate) const LARGE: u64 = 1 << 16;
 
 impl Scenario {
     pub(crate) const FREE: Self = Self::Possible { undeclared: Pin::Free, data: Pin::Free };
@@ -47,7 +49,7 @@ impl Scenario {
             .map(|symbol| match (self, symbol.origin) {
                 (Self::Certain, Origin::Group { open_ended: true, .. }) => Progression::single(0),
                 (Self::Possible { undeclared: Pin::Near(value), .. }, Origin::Undeclared(_)) => {
-                    // Apart from the nominal run, no two are equal: equality is a coincidence too.
+                    // Apart from the nominal run, no two in one search are equal: equality is a coincidence too.
                     let apart =
                         if value > 1 && value != NOMINAL { 40 * undeclared_seen } else { 0 };
                     undeclared_seen += 1;

@@ -30,7 +30,7 @@ impl Prover {
         let mut general = descriptor.clone();
         general.parameters.iter_mut().for_each(|parameter| parameter.value = None);
         Self {
-            trace: Trace::watching(&general, target.warp_size, watched),
+            trace: Trace::for_proofs(&general, target.warp_size, watched),
             budget: Budget::default(),
         }
     }

@@ -32,18 +32,17 @@ impl Encoding {
                 (ascii.map(|&it| char::from(it)).collect(), Some(fault.into()))
             }
             Self::MarkedUtf8 => Self::Utf8.decode(&bytes[BYTE_ORDER_MARK.len()..]),
-            Self::Utf8 => {
-                if let Ok(text) = std::str::from_utf8(bytes) {
-                    return (text.to_owned(), None);
-                }
-                let text = String::from_utf8_lossy(bytes).into_owned();
-                let fault = std::str::from_utf8(bytes).err().map(|error| {
+            Self::Utf8 => match std::str::from_utf8(bytes) {
+                Ok(text) => (text.to_owned(), None),
+                Err(error) => {
+                    let text = String::from_utf8_lossy(bytes).into_owned();
                     let (line, _) =
                         Text::new(&text, text::Encoding::Utf8).position(error.valid_up_to());
-                    format!("line {} is not UTF-8; save the file in that encoding", line + 1)
-                });
-                (text, fault)
-            }
+                    let fault =
+                        format!("line {} is not UTF-8; save the file in that encoding", line + 1);
+                    (text, Some(fault))
+                }
+            },
             Self::Utf16 { is_little_endian } => {
                 // An odd byte at the end becomes half of a pair, which is invalid too.
                 const LONE_SURROGATE: u16 = 0xd800;

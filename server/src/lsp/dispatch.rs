@@ -97,6 +97,10 @@ impl Dispatcher {
             self.outbox.receive(message);
             return None;
         }
+        if !message.is_object() {
+            refuse(Id::Null, Error::invalid_request(), "a message must be one JSON object".into());
+            return None;
+        }
         repair(&mut message);
         if message["method"] == DidOpenTextDocument::METHOD
             && let Some(uri) = message["params"]["textDocument"]["uri"].as_str()

@@ -5,8 +5,9 @@ use warpsight_syntax::descriptor::BinaryOp;
 
 use super::motion::scaled;
 use super::{Frame, Lanes, Motion};
+use crate::engine::arithmetic::low_bits;
 use crate::engine::cell::Split;
-use crate::mask::{first_lanes as low_bits, lanes_of};
+use crate::mask::lanes_of;
 
 fn bit_length(bits: u64) -> u32 {
     64 - bits.leading_zeros()

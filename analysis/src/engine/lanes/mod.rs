@@ -71,6 +71,7 @@ impl Lanes {
         let &Term { ty, range, .. } = term;
         Self { ty, range, bits, motion: Motion::STILL, moving: 0, unknown: 0, cause: None }
     }
+
     pub(crate) fn at(&self, lane: usize) -> u64 {
         arithmetic::at(&self.bits, lane)
     }

@@ -6,8 +6,8 @@
 mod bounds;
 mod fold;
 mod range;
+mod reduction;
 mod rewrite;
-mod shifts;
 mod symbol;
 
 use std::rc::Rc;

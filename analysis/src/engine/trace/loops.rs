@@ -279,8 +279,16 @@ impl Tracer<'_> {
         if recurrences.is_invariant(terms, condition) {
             return Limit::Invariant(condition);
         }
-        if let Some(trips) = Trips::of_condition(terms, recurrences, condition) {
-            return Limit::Counted(trips);
+        match Trips::of_condition(terms, recurrences, condition) {
+            // A counter that wraps may go round any number of times.
+            Some((_, false)) if self.is_for_proofs => {
+                return Limit::Data {
+                    cause: recurrences.op,
+                    varies: terms.has(condition, Traits::VARYING),
+                };
+            }
+            Some((trips, _)) => return Limit::Counted(trips),
+            None => {}
         }
         match terms.data_op(condition) {
             Some(cause) if !terms.has(condition, Traits::GUESSED) => {

@@ -65,6 +65,8 @@ struct Tracer<'a> {
     liveness: Liveness<'a>,
     watched: FxHashMap<OpId, Vec<ValueId>>,
     observed: Option<ValueId>,
+    /// Nothing is taken for granted of a loop.
+    is_for_proofs: bool,
     terms: Terms,
     values: IndexVec<ValueId, TermId>,
     sites: FxHashMap<OpId, Vec<Site>>,
@@ -102,13 +104,22 @@ impl Trace {
         warp_size: u32,
         watched: FxHashMap<OpId, Vec<ValueId>>,
     ) -> Self {
-        Self::run(descriptor, warp_size, watched, None)
+        Self::run(descriptor, warp_size, watched, None, false)
+    }
+
+    /// Like [`Self::watching`], but its sites also cover the launches in which a counter wraps.
+    pub(crate) fn for_proofs(
+        descriptor: &KernelDescriptor,
+        warp_size: u32,
+        watched: FxHashMap<OpId, Vec<ValueId>>,
+    ) -> Self {
+        Self::run(descriptor, warp_size, watched, None, true)
     }
 
     /// Gives the op that defines `value` sites, which watch that value.
     pub(crate) fn observing(descriptor: &KernelDescriptor, warp_size: u32, value: ValueId) -> Self {
         let watched = [(descriptor.values[value].op, vec![value])].into_iter().collect();
-        Self::run(descriptor, warp_size, watched, Some(value))
+        Self::run(descriptor, warp_size, watched, Some(value), false)
     }
 
     fn run(
@@ -116,6 +127,7 @@ impl Trace {
         warp_size: u32,
         watched: FxHashMap<OpId, Vec<ValueId>>,
         observed: Option<ValueId>,
+        is_for_proofs: bool,
     ) -> Self {
         let mut tracer = Tracer {
             descriptor,
@@ -123,6 +135,7 @@ impl Trace {
             liveness: Liveness::new(descriptor),
             watched,
             observed,
+            is_for_proofs,
             terms: Terms::new(descriptor.dispatch.threads(), warp_size),
             values: index_vec![Terms::FALSE; descriptor.values.len()],
             sites: FxHashMap::default(),

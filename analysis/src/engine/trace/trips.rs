@@ -3,7 +3,8 @@
 use warpsight_syntax::descriptor::{BinaryOp, Scalar};
 
 use super::recurrence::Recurrences;
-use crate::engine::term::{Node, Operator, Origin, SymbolId, TermId, Terms, Traits};
+use crate::engine::cell::Progression;
+use crate::engine::term::{Node, Operator, Origin, Symbol, SymbolId, TermId, Terms, Traits};
 
 /// Holds for iteration `k` while `k * stride < distance`.
 #[derive(Debug, Clone, Copy)]
@@ -22,11 +23,12 @@ impl Trips {
     }
 
     /// Of a comparison between a counter and an invariant, unless the counter could wrap past it.
+    /// With whether that is proved, and not only taken for granted.
     pub(super) fn of_condition(
         terms: &mut Terms,
         recurrences: &Recurrences,
         condition: TermId,
-    ) -> Option<Self> {
+    ) -> Option<(Self, bool)> {
         let negated = terms.negated(condition);
         let (low, high, test) = match negated {
             None => terms.as_binary(condition, BinaryOp::Less).map(|(a, b)| (a, b, BinaryOp::Less)),
@@ -63,7 +65,8 @@ impl Trips {
         // With an open bound or stride, a launch that would wrap the counter is taken not to happen.
         let is_open = |terms: &Terms, term| terms.has(term, Traits::OPEN);
         let (slowest, fastest) = terms[trips.stride].range;
-        if !is_open(terms, closing) && (slowest < 1 || fastest > (ty.mask() / 2).into()) {
+        let advances = slowest >= 1 && fastest <= (ty.mask() / 2).into();
+        if !is_open(terms, closing) && !advances {
             return None;
         }
         if is_widened && !trips.is_open(terms) {
@@ -72,17 +75,24 @@ impl Trips {
         let remainder = terms.binary(BinaryOp::Remainder, trips.distance, trips.stride);
         let lands_exactly = terms.as_constant(remainder) == Some(0);
         let overshoot = i128::from(slack) + if lands_exactly { 0 } else { fastest - 1 };
-        let stays_in_type = match (terms.as_constant(low.1), terms.as_constant(high.1)) {
-            _ if test == BinaryOp::NotEqual => lands_exactly || is_open(terms, trips.distance),
-            (_, Some(0)) => {
-                ty.holds(sure_range(terms, high.0).1 + overshoot) || is_open(terms, high.0)
+        let (bound, rises) = match (terms.as_constant(low.1), terms.as_constant(high.1)) {
+            _ if test == BinaryOp::NotEqual => {
+                let is_plausible = lands_exactly || is_open(terms, trips.distance);
+                return is_plausible.then_some((trips, lands_exactly && !is_widened));
             }
-            (Some(0), _) => {
-                ty.holds(sure_range(terms, low.0).0 - overshoot) || is_open(terms, low.0)
-            }
+            (_, Some(0)) => (high.0, true),
+            (Some(0), _) => (low.0, false),
             _ => return None,
         };
-        (stays_in_type || is_open(terms, closing)).then_some(trips)
+        let fits = |(least, greatest): (i128, i128)| {
+            ty.holds(if rises { greatest + overshoot } else { least - overshoot })
+        };
+        let stays_in_type = fits(terms[bound].range);
+        let is_plausible = stays_in_type
+            || is_open(terms, bound)
+            || is_open(terms, closing)
+            || fits(usual_range(terms, bound));
+        is_plausible.then_some((trips, stays_in_type && advances && !is_widened))
     }
 
     /// One more: a condition tested at the end of an iteration lets the next one start.
@@ -117,15 +127,17 @@ impl Trips {
     }
 }
 
-/// The range of `term` in the groups that must exist. A grid so large that it would wrap a counter
-/// is taken not to be launched.
-fn sure_range(terms: &mut Terms, term: TermId) -> (i128, i128) {
-    let in_first_group = terms.substitute(term, SymbolId::new(0), |terms, term, _| {
-        let origin = terms.symbols[terms[term].node.symbol()?].origin;
+/// The range of `term` in a grid of ordinary size. One so large that it would wrap a counter is
+/// taken not to be launched.
+fn usual_range(terms: &mut Terms, term: TermId) -> (i128, i128) {
+    const USUAL_GROUPS: u64 = 1 << 20;
+    let usual = terms.substitute(term, SymbolId::new(0), |terms, term, _| {
+        let Symbol { origin, ty, values } = terms.symbols[terms[term].node.symbol()?];
+        let fewer = Progression::below(values.count.min(USUAL_GROUPS));
         matches!(origin, Origin::Group { open_ended: true, .. })
-            .then(|| terms.constant(0, Scalar::U32))
+            .then(|| terms.fresh(origin, ty, fewer))
     });
-    terms[in_first_group].range
+    terms[usual].range
 }
 
 /// The slope of a narrow counter that is compared in a wider type, for as long as it does not wrap.

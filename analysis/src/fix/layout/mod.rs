@@ -211,7 +211,6 @@ fn improves(after: &KernelAudit, before: &KernelAudit) -> bool {
     {
         return false;
     }
-
     match (total(after), total(before)) {
         // Sums of fractions of a grid may differ in their last bits alone.
         (Some(new), Some(old)) => new < old * (1.0 - 1e-9),

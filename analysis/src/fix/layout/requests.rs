@@ -102,30 +102,27 @@ impl Sample {
         sample
     }
 
-    /// The most ways and the excess wavefronts under `layout`.
-    fn outcome(&self, layout: Layout) -> (u32, f64) {
-        self.entries.iter().fold((1, 0.0), |(ways, excess), entry| {
-            let cost = entry.cost(layout, self.element_bytes);
-            (ways.max(cost.ways()), excess + entry.excess(cost))
-        })
-    }
-
-    /// Whether an audit might find that `layout` is worth having. The sampled requests do happen,
-    /// so it will find as many ways at least.
-    pub(super) fn is_promising(&self, layout: Layout, ways_before: u32) -> bool {
+    /// Whether an audit might find that `layout` is worth having, with at most `most_ways`. The
+    /// sampled requests do happen, so it will find them to cost as much at least.
+    pub(super) fn is_promising(&self, layout: Layout, ways_before: u32, most_ways: u32) -> bool {
         // It takes a half, but this is only a sample.
         const SHARE_LEFT: f64 = 0.75;
-        let (ways, excess) = self.outcome(layout);
-        ways < ways_before || excess < SHARE_LEFT * self.outcome(UNCHANGED).1
+        let (mut ways, mut excess) = (1, 0.0);
+        for entry in &self.entries {
+            let cost = entry.cost(layout, self.element_bytes);
+            (ways, excess) = (ways.max(cost.ways()), excess + entry.excess(cost));
+            if ways > most_ways.min(ways_before) || cost.actual > entry.ceiling {
+                return false;
+            }
+        }
+        let before =
+            self.entries.iter().map(|it| it.excess(it.cost(UNCHANGED, self.element_bytes)));
+        ways < ways_before || excess < SHARE_LEFT * before.sum::<f64>()
     }
 
-    /// The layouts that leave no request over `most_ways`, by rising excess. Among equals, the
-    /// earlier comes first. Only the one that is ahead is costed further.
-    pub(super) fn ranked(
-        &self,
-        layouts: Vec<Layout>,
-        most_ways: u32,
-    ) -> impl Iterator<Item = Layout> {
+    /// The layouts by rising excess. Among equals, the earlier comes first. Only the one that is
+    /// ahead is costed further.
+    pub(super) fn ranked(&self, layouts: Vec<Layout>) -> impl Iterator<Item = Layout> {
         // Each layout's excess so far, and how many entries that covers.
         let mut progress = vec![(0.0, 0); layouts.len()];
         let mut race: BinaryHeap<_> = (0..layouts.len()).map(|it| Reverse((0, it))).collect();
@@ -139,10 +136,6 @@ impl Sample {
                     return Some(layouts[position]);
                 };
                 let cost = entry.cost(layouts[position], self.element_bytes);
-                if cost.ways() > most_ways || cost.actual > entry.ceiling {
-                    PeekMut::pop(leader);
-                    continue;
-                }
                 (*excess, *done) = (*excess + entry.excess(cost), *done + 1);
                 // The last bits of a sum must not put a later layout ahead of its equal.
                 *leader = Reverse(((*excess as f32).to_bits(), position));

@@ -53,8 +53,8 @@ impl<'a, M: Relay> Trials<'a, M> {
             Family::Swizzles => candidates::swizzles(descriptor, binding, target),
         };
         let ways = worst_ways(before);
-        let ranked = sample.ranked(layouts, most_ways.min(ways)).take(TRIALS);
-        let mut promising = ranked.filter(|&layout| sample.is_promising(layout, ways));
+        let ranked = sample.ranked(layouts).take(TRIALS);
+        let mut promising = ranked.filter(|&layout| sample.is_promising(layout, ways, most_ways));
         promising.find_map(|layout| {
             let (relaid, action) =
                 medium.relaid(safety, layout).filter(|(it, _)| it.shared_bytes() <= *limit)?;

@@ -5,7 +5,7 @@
 use warpsight_syntax::descriptor::{BinaryOp, Scalar};
 
 use super::{Node, Operands, Operator, Term, TermId, Terms, Traits};
-use crate::mask::first_lanes as low_bits;
+use crate::engine::arithmetic::low_bits;
 
 /// A term is looked into this deep. Earlier results are kept, so a long chain is still followed.
 const MAX_DEPTH: u32 = 48;
@@ -22,7 +22,7 @@ impl Terms {
         if self[index].ty.bits() < 64 && !stops_short(self, index, 0) {
             return index;
         }
-        let (mut rest, number) = self.parted(index, bits, MAX_DEPTH);
+        let (mut rest, number) = self.reduced_parts(index, bits, MAX_DEPTH);
         let number = number & low_bits(bits);
         if self[index].ty.bits() == 64 && stops_short(self, rest, number) {
             rest = self.within_widening(rest, bits, MAX_DEPTH).unwrap_or(rest);
@@ -42,7 +42,7 @@ impl Terms {
         let Node::Apply(Operator::Cast, operands) = &self[term].node else { return None };
         let value = match (operands[0], self[operands[0]].ty) {
             (value, Scalar::U64 | Scalar::I64) => self.within_widening(value, bits, depth)?,
-            (value, Scalar::U32 | Scalar::I32) => self.joined(value, bits, depth),
+            (value, Scalar::U32 | Scalar::I32) => self.reduced(value, bits, depth),
             _ => return None,
         };
         Some(self.cast(value, ty))
@@ -50,8 +50,8 @@ impl Terms {
 
     /// A term that differs from `term` by one multiple of `1 << bits` in all the lanes of a warp,
     /// in the type's wrapping arithmetic.
-    fn joined(&mut self, term: TermId, bits: u32, depth: u32) -> TermId {
-        let (rest, number) = self.parted(term, bits, depth);
+    fn reduced(&mut self, term: TermId, bits: u32, depth: u32) -> TermId {
+        let (rest, number) = self.reduced_parts(term, bits, depth);
         self.with_number(BinaryOp::Add, rest, number & low_bits(bits))
     }
 
@@ -61,7 +61,7 @@ impl Terms {
     }
 
     /// The result as a term and a number to add to it, so that the numbers of a sum meet.
-    fn parted(&mut self, term: TermId, bits: u32, depth: u32) -> (TermId, u64) {
+    fn reduced_parts(&mut self, term: TermId, bits: u32, depth: u32) -> (TermId, u64) {
         let ty = self[term].ty;
         if let Some(number) = self.as_constant(term) {
             return (self.constant(0, ty), number);
@@ -82,7 +82,7 @@ impl Terms {
                 Some((self.table(lowered.collect(), ty), 0))
             }
             Node::Apply(operator, operands) if depth > 0 => {
-                self.rebuilt(term, *operator, operands.clone(), bits, depth - 1)
+                self.reduced_operation(term, *operator, operands.clone(), bits, depth - 1)
             }
             _ => None,
         };
@@ -91,7 +91,8 @@ impl Terms {
         parts
     }
 
-    fn rebuilt(
+    /// `None` where no shift can be taken through the operator.
+    fn reduced_operation(
         &mut self,
         term: TermId,
         operator: Operator,
@@ -102,70 +103,71 @@ impl Terms {
         let ty = self[term].ty;
         match (operator, &operands[..]) {
             (Operator::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract)), &[a, b]) => {
-                let (a, b) = (self.parted(a, bits, depth), self.parted(b, bits, depth));
+                let (a, b) =
+                    (self.reduced_parts(a, bits, depth), self.reduced_parts(b, bits, depth));
                 let number = if op == BinaryOp::Add { b.1 } else { b.1.wrapping_neg() };
                 Some((self.binary(op, a.0, b.0), a.1.wrapping_add(number)))
             }
             (Operator::Binary(BinaryOp::Multiply), &[a, b]) => {
                 let pairs = [(a, b), (b, a)].into_iter().filter(|it| self.is_shift(it.1));
                 let (value, factor) = pairs.min_by_key(|it| self.as_constant(it.1).is_none())?;
-                Some(self.scaled(value, factor, bits, depth))
+                Some(self.reduced_product(value, factor, bits, depth))
             }
             (Operator::Binary(BinaryOp::ShiftLeft), &[value, amount]) => {
                 let factor = 1 << (self.as_constant(amount)? % u64::from(ty.bits()));
                 let factor = self.constant(factor, ty);
-                Some(self.scaled(value, factor, bits, depth))
+                Some(self.reduced_product(value, factor, bits, depth))
             }
             (Operator::Binary(op @ (BinaryOp::ShiftRight | BinaryOp::Divide)), &[value, by]) => {
                 let amount = self.dropped_bits(op, value, by)?;
-                let value = self.unwrapped(value, bits + amount, depth)?;
+                let value = self.reduced_without_wrap(value, bits + amount, depth)?;
                 (op == BinaryOp::ShiftRight || self[value].range.0 >= 0)
                     .then(|| (self.binary(op, value, by), 0))
             }
             (Operator::Binary(op @ (BinaryOp::BitXor | BinaryOp::BitOr)), &[a, b]) => {
                 let (value, key, width) = self.narrower_last(a, b)?;
-                let value = self.joined(value, bits.max(width), depth);
-                let key = self.joined(key, ty.bits(), depth);
+                let value = self.reduced(value, bits.max(width), depth);
+                let key = self.reduced(key, ty.bits(), depth);
                 Some((self.binary(op, value, key), 0))
             }
             (Operator::Binary(BinaryOp::BitAnd), &[a, b]) => {
                 let (value, mask, width) = self.narrower_last(a, b)?;
-                let value = self.congruent(value, width, depth);
+                let value = self.with_same_low_bits(value, width, depth);
                 Some((self.binary(BinaryOp::BitAnd, value, mask), 0))
             }
             (Operator::Cast, &[value]) if self[value].ty.is_integer() => {
                 let from = self[value].ty.bits();
                 if from >= ty.bits() || self.is_shift(value) && bits <= from {
-                    let (rest, number) = self.parted(value, bits, depth);
+                    let (rest, number) = self.reduced_parts(value, bits, depth);
                     return Some((self.cast(rest, ty), number));
                 }
-                let value = self.unwrapped(value, bits, depth)?;
+                let value = self.reduced_without_wrap(value, bits, depth)?;
                 Some((self.cast(value, ty), 0))
             }
             _ => None,
         }
     }
 
-    /// Like [`Self::joined`], if the difference is also the same in plain arithmetic. Otherwise some
+    /// Like [`Self::reduced`], if the difference is also the same in plain arithmetic. Otherwise some
     /// lanes could wrap and others not, which a division or a wider type would show.
-    fn unwrapped(&mut self, term: TermId, bits: u32, depth: u32) -> Option<TermId> {
+    fn reduced_without_wrap(&mut self, term: TermId, bits: u32, depth: u32) -> Option<TermId> {
         let width = self[term].ty.bits();
         let spread = |term: &Term| term.range.1 - term.range.0;
         let is_shift = self.is_shift(term);
         (bits <= width && (is_shift || spread(&self[term]) >> (width - 1) == 0)).then_some(())?;
-        let rest = self.joined(term, bits, depth);
+        let rest = self.reduced(term, bits, depth);
         (is_shift || spread(&self[rest]) >> (width - 1) == 0).then_some(rest)
     }
 
     /// A term with the same low `bits`.
-    fn congruent(&mut self, term: TermId, bits: u32, depth: u32) -> TermId {
+    fn with_same_low_bits(&mut self, term: TermId, bits: u32, depth: u32) -> TermId {
         if let Some((value, by)) = self.as_binary(term, BinaryOp::ShiftRight)
             && let Some(amount) = self.dropped_bits(BinaryOp::ShiftRight, value, by)
         {
-            let value = self.joined(value, (bits + amount).min(self[term].ty.bits()), depth);
+            let value = self.reduced(value, (bits + amount).min(self[term].ty.bits()), depth);
             return self.binary(BinaryOp::ShiftRight, value, by);
         }
-        self.joined(term, bits, depth)
+        self.reduced(term, bits, depth)
     }
 
     /// How many low bits of `value` a shift or a division drops, if that is all it does.
@@ -183,14 +185,21 @@ impl Terms {
         Some((wide, narrow, 128 - self[narrow].range.1.leading_zeros()))
     }
 
-    fn scaled(&mut self, value: TermId, factor: TermId, bits: u32, depth: u32) -> (TermId, u64) {
+    /// The zeros that `factor` ends in leave fewer bits of `value` to matter.
+    fn reduced_product(
+        &mut self,
+        value: TermId,
+        factor: TermId,
+        bits: u32,
+        depth: u32,
+    ) -> (TermId, u64) {
         let bits = bits.saturating_sub(self[factor].zeros);
         let (rest, number) = match self.as_constant(factor) {
             Some(constant) => {
-                let (rest, number) = self.parted(value, bits, depth);
+                let (rest, number) = self.reduced_parts(value, bits, depth);
                 (rest, number.wrapping_mul(constant))
             }
-            None => (self.joined(value, bits, depth), 0),
+            None => (self.reduced(value, bits, depth), 0),
         };
         (self.binary(BinaryOp::Multiply, rest, factor), number)
     }
