@@ -259,6 +259,11 @@ fn an_access_that_runs_past_the_last_index_is_counted_where_it_lies() {
 }
 
 #[test]
+fn an_instruction_that_the_target_lacks_has_no_faults() {
+    check_declared(Hardware::Gfx942, 3108..3109, None);
+}
+
+#[test]
 fn lane_groups_need_not_divide_a_warp() {
     check_declared(Hardware::Banks(6), 1000..1001, None);
 }

@@ -181,6 +181,10 @@ impl Subject<'_> {
         self.merge.map(|merge| merge.first).filter(|&first| first != self.op)
     }
 
+    fn is_matrix(&self) -> bool {
+        matches!(self.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. })
+    }
+
     fn is_read(&self) -> bool {
         self.kind.only_reads(self.position)
     }

@@ -18,7 +18,7 @@ pub(super) enum Choice {
 pub(super) fn choose(context: &Context<'_>, subject: &Subject<'_>) -> Choice {
     let target = context.target;
     let impossible = |reason: String| Choice::Impossible(Note::new(reason, None));
-    let is_matrix = matches!(subject.kind, OpKind::LoadMatrix { .. } | OpKind::StoreMatrix { .. });
+    let is_matrix = subject.is_matrix();
     let bytes = match (subject.bytes(), subject.binding.element.bytes()) {
         _ if subject.binding.space == Space::Scratch => return Choice::Uncounted,
         _ if is_matrix && !target.is_nvidia() => {

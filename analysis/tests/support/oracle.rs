@@ -130,8 +130,10 @@ fn add_request(
 
 /// The numbers of the `unit`-byte pieces of memory that a lane touches.
 fn pieces(lane: &Lane, bytes: u32, unit: u32) -> impl Iterator<Item = i128> + use<> {
-    let last = lane.offset + i128::from(bytes) - 1;
-    lane.offset.div_euclid(unit.into())..=last.div_euclid(unit.into())
+    // Addresses have 64 bits, so the last byte is next to the first.
+    let first = i128::from(lane.offset as i64);
+    let last = first + i128::from(bytes) - 1;
+    first.div_euclid(unit.into())..=last.div_euclid(unit.into())
 }
 
 fn sectors(active: &[&Lane], bytes: u32, unit: u32) -> (u64, u64) {

@@ -33,6 +33,10 @@ pub(super) fn check_access(
     subject: &Subject<'_>,
     report: &AccessReport,
 ) -> Vec<Finding> {
+    // Nothing says what the lanes of an instruction that the target lacks would do.
+    if subject.is_matrix() && !context.target.is_nvidia() {
+        return Vec::new();
+    }
     let mut findings: Vec<Finding> =
         FAULT_RULES.iter().filter_map(|rule| rule(context, subject)).collect();
     // A misaligned access traps, so what it would have cost is beside the point.
