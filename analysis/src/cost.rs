@@ -165,7 +165,6 @@ impl Model {
         let mut groups = SmallVec::new();
         let mut add = |group: Mask| groups.extend(Some(group & active).filter(|&it| it != 0));
         match grouping {
-            Grouping::Runs(lanes) if lanes >= self.warp_size => add(active),
             Grouping::Runs(lanes) => (0..self.warp_size.div_ceil(lanes))
                 .for_each(|run| add(first_lanes(lanes) << (run * lanes))),
             Grouping::Sets(sets) => (0..self.warp_size / 32)

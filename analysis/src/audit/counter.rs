@@ -5,7 +5,7 @@ use super::pattern::{Pattern, Way};
 use super::report::Grade;
 use super::tally::{Demand, Observed, Tally};
 use super::{evidence, shifts};
-use crate::cost::{Cost, Model, Request, Rule};
+use crate::cost::{Cost, Request, Rule};
 use crate::engine::cell::Split;
 use crate::engine::lanes::{Motion, Slopes};
 use crate::engine::search::{Coverage, Verdict, View, Visitor};
@@ -14,7 +14,6 @@ use crate::mask::lanes_of;
 
 pub(super) struct Counter<'a> {
     pub pattern: &'a Pattern,
-    pub model: Model,
     pub period: u64,
     pub way: &'a Way,
     pub passage: &'a Passage,
@@ -48,7 +47,7 @@ impl Counter<'_> {
     }
 
     fn grade(&self, Cost { actual, ideal }: Cost) -> Grade {
-        match self.model.rule {
+        match self.pattern.model.rule {
             _ if actual == ideal => Grade::Clean,
             Rule::Addresses => Grade::Clean,
             Rule::Sectors { .. } if actual < 2 * ideal || actual < ideal + 2 => Grade::Slack,
@@ -58,7 +57,7 @@ impl Counter<'_> {
 
     fn record(&mut self, view: &View<'_>, shift: &shifts::Shift, drift: u64) {
         let request = self.request(view, shift.elements.wrapping_add(drift));
-        let cost = self.model.cost(&request);
+        let cost = self.pattern.model.cost(&request);
         let grade = self.grade(cost);
         let tally = &mut *self.tally;
         tally.largest = tally.largest.max(cost.actual);
@@ -110,7 +109,7 @@ impl Counter<'_> {
                 point,
                 drift,
                 is_aligned: lanes_of(view.active)
-                    .all(|lane| request.addresses[lane] % i64::from(self.model.bytes) == 0),
+                    .all(|lane| request.addresses[lane] % i64::from(self.pattern.model.bytes) == 0),
                 is_doubtful: view.doubtful != 0 || self.passage.is_doubtful,
             });
         }
@@ -140,7 +139,7 @@ impl Visitor for Counter<'_> {
             Motion::Linear(ref slopes) => self.record_all(view, slopes),
             Motion::Irregular { together: false, split, .. } => return Verdict::Split(split),
             Motion::Irregular { zeros, split, .. } => {
-                let cost = |shift| self.model.cost(&self.request(view, shift));
+                let cost = |shift| self.pattern.model.cost(&self.request(view, shift));
                 let first = cost(0);
                 if self.multiples(zeros).skip(1).all(|shift| cost(shift) == first) {
                     self.record_all(view, &Slopes::new());
@@ -169,13 +168,13 @@ impl Visitor for Counter<'_> {
             && address.motion.is_together()
             && (address.motion.is_still() || !self.minds_wrapping(view))
             && (self.multiples(address.motion.zeros()))
-                .all(|shift| self.model.cost(&self.request(view, shift)) == worst.cost)
+                .all(|shift| self.pattern.model.cost(&self.request(view, shift)) == worst.cost)
     }
 
     fn can_skip(&mut self, view: &View<'_>) -> bool {
         let address = view.watched(0);
         let is_covered = |request: Request| {
-            let (cost, ways) = self.model.ceiling(&request);
+            let (cost, ways) = self.pattern.model.ceiling(&request);
             cost <= self.tally.largest && ways <= self.tally.ways
         };
         match address.motion.is_together() {
@@ -183,7 +182,7 @@ impl Visitor for Counter<'_> {
             true => self
                 .multiples(address.motion.zeros())
                 .all(|shift| is_covered(self.request(view, shift))),
-            false => is_covered(self.model.worst_request(view.active)),
+            false => is_covered(self.pattern.model.worst_request(view.active)),
         }
     }
 }

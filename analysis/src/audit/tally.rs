@@ -128,7 +128,7 @@ pub(super) fn count(
         open: Vec::new(),
         by_open_values: FxHashMap::default(),
     };
-    let (model, period) = (pattern.model, pattern.period());
+    let period = pattern.period();
     for &way in ways {
         let terms = &context.terms;
         let loops = way.loops.iter().copied();
@@ -161,7 +161,7 @@ pub(super) fn count(
             loops.map(|symbol| (symbol, terms.symbols[symbol].values.count)).collect();
         let (query, loops) = (Query { terms, guard: &guard, watched, scenario, siblings }, &loops);
         let mut counter =
-            Counter { pattern, model, period, way, passage, loops, tally: &mut tally, demand };
+            Counter { pattern, period, way, passage, loops, tally: &mut tally, demand };
         let own = search(&query, &mut context.budget, &mut counter);
         tally.note(&own);
         // Where no lane gets here anyway, the other conditions make no difference.

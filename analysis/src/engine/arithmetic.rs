@@ -82,8 +82,12 @@ pub(super) fn across(
     result.extend(std::iter::repeat_n(shared, warp_size));
 }
 
+pub(super) fn bit_length(bits: u64) -> u32 {
+    64 - bits.leading_zeros()
+}
+
 /// Flipping this bit puts signed values in unsigned order.
-pub(super) fn sign_bit(ty: Scalar) -> u64 {
+fn sign_bit(ty: Scalar) -> u64 {
     u64::from(ty.is_signed()) << (ty.bits() - 1)
 }
 

@@ -22,7 +22,11 @@ impl Point {
 
     /// A symbol that played no part is at its first value.
     pub(crate) fn value(&self, symbol: SymbolId) -> u64 {
-        self.values.iter().find(|it| it.0 == symbol).map_or(0, |it| it.1)
+        self.given(symbol).unwrap_or(0)
+    }
+
+    fn given(&self, symbol: SymbolId) -> Option<u64> {
+        self.values.iter().find(|it| it.0 == symbol).map(|it| it.1)
     }
 }
 
@@ -45,8 +49,7 @@ pub(crate) fn evaluate<T>(
             Origin::Undeclared(Undeclared::GroupCount(axis)) => point.group[axis as usize] + 1,
             _ => 0,
         };
-        let given = point.values.iter().find(|it| it.0 == *id);
-        *values = Progression::single(given.map_or(values.first.max(least.into()), |it| it.1));
+        *values = Progression::single(point.given(*id).unwrap_or(values.first.max(least.into())));
     }
     program.move_to(point.warp, &cell);
     program.run(0, active);

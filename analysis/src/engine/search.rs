@@ -145,7 +145,6 @@ pub(crate) enum Coverage {
     Stopped,
 }
 
-#[derive(Clone)]
 pub(crate) struct Outcome {
     pub coverage: Coverage,
     /// The open symbols that took part, each with its value if it was pinned.

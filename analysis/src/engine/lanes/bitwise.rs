@@ -5,13 +5,9 @@ use warpsight_syntax::descriptor::BinaryOp;
 
 use super::motion::scaled;
 use super::{Frame, Lanes, Motion};
-use crate::engine::arithmetic::low_bits;
+use crate::engine::arithmetic::{bit_length, low_bits};
 use crate::engine::cell::Split;
 use crate::mask::lanes_of;
-
-fn bit_length(bits: u64) -> u32 {
-    64 - bits.leading_zeros()
-}
 
 impl Frame<'_> {
     pub(super) fn bitwise(

@@ -51,7 +51,7 @@ impl Terms {
             }
             Node::Apply(operator, operands) => {
                 let zeros = |position: usize| self[operands[position]].zeros;
-                let amount = || Some(self.as_constant(operands[1])? as u32 % ty.bits());
+                let amount = || self.shift_amount(operands[1], ty);
                 use BinaryOp::*;
                 match operator {
                     Operator::Binary(Add | Subtract | BitOr | BitXor | Min | Max) => {
@@ -73,6 +73,11 @@ impl Terms {
             _ => 0,
         };
         zeros.min(ty.bits())
+    }
+
+    /// How far a constant shifts a value of type `ty`.
+    pub(super) fn shift_amount(&self, by: TermId, ty: Scalar) -> Option<u32> {
+        Some(self.as_constant(by)? as u32 % ty.bits())
     }
 
     /// The exponent of a positive constant that is a power of two.

@@ -5,7 +5,7 @@
 use warpsight_syntax::descriptor::{BinaryOp, Scalar};
 
 use super::{Node, Operands, Operator, Term, TermId, Terms, Traits};
-use crate::engine::arithmetic::low_bits;
+use crate::engine::arithmetic::{bit_length, low_bits};
 
 /// A term is looked into this deep. Earlier results are kept, so a long chain is still followed.
 const MAX_DEPTH: u32 = 48;
@@ -114,8 +114,7 @@ impl Terms {
                 Some(self.reduced_product(value, factor, bits, depth))
             }
             (Operator::Binary(BinaryOp::ShiftLeft), &[value, amount]) => {
-                let factor = 1 << (self.as_constant(amount)? % u64::from(ty.bits()));
-                let factor = self.constant(factor, ty);
+                let factor = self.constant(1 << self.shift_amount(amount, ty)?, ty);
                 Some(self.reduced_product(value, factor, bits, depth))
             }
             (Operator::Binary(op @ (BinaryOp::ShiftRight | BinaryOp::Divide)), &[value, by]) => {
@@ -173,7 +172,7 @@ impl Terms {
     /// How many low bits of `value` a shift or a division drops, if that is all it does.
     fn dropped_bits(&self, op: BinaryOp, value: TermId, by: TermId) -> Option<u32> {
         match op {
-            BinaryOp::ShiftRight => Some(self.as_constant(by)? as u32 % self[value].ty.bits()),
+            BinaryOp::ShiftRight => self.shift_amount(by, self[value].ty),
             _ => self.as_power_of_two(by).filter(|_| self[value].range.0 >= 0),
         }
     }
@@ -182,7 +181,7 @@ impl Terms {
     fn narrower_last(&self, a: TermId, b: TermId) -> Option<(TermId, TermId, u32)> {
         let natural = [(a, b), (b, a)].into_iter().filter(|it| self[it.1].range.0 >= 0);
         let (wide, narrow) = natural.min_by_key(|it| self[it.1].range.1)?;
-        Some((wide, narrow, 128 - self[narrow].range.1.leading_zeros()))
+        Some((wide, narrow, bit_length(self[narrow].range.1 as u64)))
     }
 
     /// The zeros that `factor` ends in leave fewer bits of `value` to matter.

@@ -24,6 +24,8 @@ const UNCHANGED: Layout = Layout::Swizzle { shift: 0, mask: 0 };
 pub(super) struct Sample {
     /// The most wasteful first, since those tell layouts apart soonest.
     entries: Vec<Entry>,
+    /// Their excess wavefronts as the buffer is.
+    excess: f64,
     element_bytes: i64,
 }
 
@@ -40,7 +42,7 @@ struct Entry {
 impl Sample {
     /// `audit` is of one buffer. Its accesses without figures have no say.
     pub(super) fn new(descriptor: &KernelDescriptor, target: Target, audit: &KernelAudit) -> Self {
-        let mut sample = Self { entries: Vec::new(), element_bytes: 1 };
+        let mut sample = Self { entries: Vec::new(), excess: 0.0, element_bytes: 1 };
         let Some(binding) = audit.accesses.first().map(|access| access.binding) else {
             return sample;
         };
@@ -63,10 +65,10 @@ impl Sample {
                 let mut room = (REQUESTS_PER_ACCESS / sites.len()).max(terms.warps());
                 let watched = &[site.places[position].index];
                 // The access is reached, so the conditions that leave its lanes alone can hold.
-                let [own, _] = site.guard.factors(terms, watched[0]);
+                let factors = (sites.len() == 1).then(|| site.guard.factors(terms, watched[0]));
                 let query = Query {
                     terms,
-                    guard: if sites.len() == 1 { &own } else { &site.guard },
+                    guard: factors.as_ref().map_or(&site.guard, |[own, _]| own),
                     watched,
                     scenario: Scenario::near(NOMINAL),
                     siblings: sites.len(),
@@ -96,9 +98,9 @@ impl Sample {
             }));
         }
         let element_bytes = sample.element_bytes;
-        sample.entries.sort_by_cached_key(|it| {
-            Reverse(it.excess(it.cost(UNCHANGED, element_bytes)).to_bits())
-        });
+        let excess = |it: &Entry| it.excess(it.cost(UNCHANGED, element_bytes));
+        sample.entries.sort_by_cached_key(|it| Reverse(excess(it).to_bits()));
+        sample.excess = sample.entries.iter().map(excess).sum();
         sample
     }
 
@@ -115,9 +117,7 @@ impl Sample {
                 return false;
             }
         }
-        let before =
-            self.entries.iter().map(|it| it.excess(it.cost(UNCHANGED, self.element_bytes)));
-        ways < ways_before || excess < SHARE_LEFT * before.sum::<f64>()
+        ways < ways_before || excess < SHARE_LEFT * self.excess
     }
 
     /// The layouts by rising excess. Among equals, the earlier comes first. Only the one that is
