@@ -127,5 +127,5 @@ fn an_allowed_conflict_is_left_alone() {
 fn json_is_refused_by_name() {
     let json = run(&["convert", "-", "--to", "vyre-json"], crate::command::CONFLICT).stdout;
     let run = run(&["fix", "-"], json);
-    assert!(run.code == 2 && run.stderr.contains("only `.kir` is edited"));
+    assert!(run.code == 2 && run.stderr.contains("only `.kir` and CUDA are edited"));
 }

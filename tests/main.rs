@@ -11,6 +11,7 @@ mod compiled;
 mod convert;
 mod cuda;
 mod cuda_editing;
+mod cuda_fix;
 mod editing;
 mod endurance;
 mod fix;

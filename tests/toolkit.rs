@@ -85,11 +85,15 @@ impl Machine {
     }
 
     pub(crate) fn editor(&self, settings: Value) -> Editor {
+        self.editor_with(json!({}), settings)
+    }
+
+    pub(crate) fn editor_with(&self, capabilities: Value, settings: Value) -> Editor {
         let mut client = Client::spawn_as(self.command(BINARY).arg("lsp"));
         let root = Url::from_directory_path(self.project.path()).unwrap();
         client.request(
             "initialize",
-            json!({"capabilities": {}, "rootUri": root, "initializationOptions": settings}),
+            json!({"capabilities": capabilities, "rootUri": root, "initializationOptions": settings}),
         );
         Editor { client, root, version: 1 }
     }

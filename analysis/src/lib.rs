@@ -44,6 +44,7 @@ pub use warpsight_syntax::reading::{Compiled, Format, SourceLocation};
 #[doc(hidden)]
 pub use {
     editor::digest::{Instance, Spot, Topic, digest},
+    editor::source_fixes::{Remedy, Repair, Repaired, Setback, Workshop},
     editor::source_view::{Build, Moves, SourceDiagnostic, SourceView},
     settings::Libraries,
 };

@@ -46,6 +46,11 @@ pub struct TextEdit {
 }
 
 impl TextEdit {
+    #[doc(hidden)]
+    pub fn insertion(offset: usize, text: impl Into<String>) -> Self {
+        Self { span: Span::new(offset, offset), text: text.into() }
+    }
+
     /// `text` after `edits`, which are in order, do not overlap and all refer to `text` as it is.
     pub fn apply_all(text: &str, edits: &[Self]) -> String {
         let mut edited = String::with_capacity(text.len());

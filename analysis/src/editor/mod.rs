@@ -10,5 +10,6 @@ pub(crate) mod kernel;
 pub(crate) mod language;
 pub(crate) mod picture;
 pub(crate) mod review;
+pub(crate) mod source_fixes;
 pub(crate) mod source_view;
 pub(crate) mod view;

@@ -63,20 +63,21 @@ impl Adviser<'_, '_> {
 
     fn best(&mut self, whole: &KernelAudit, id: BindingId) -> Option<TriedLayout> {
         let (launched, compiled) = (self.facts.descriptor, self.compiled);
-        let own_findings = whole.findings.iter().filter(|it| it.binding == Some(id));
-        let audit = &KernelAudit {
-            accesses: whole.accesses.iter().filter(|it| it.binding == id).cloned().collect(),
-            findings: own_findings.cloned().collect(),
-            ..*whole
-        };
+        let audit = &layout::of_buffer(whole, id);
         let mut sized = launched.clone();
         sized.bindings[id].rows.get_or_insert(NOMINAL_BYTES);
+        let binding = &launched.bindings[id];
+        let array = compiled.array(&binding.name).map(|(_, array)| array);
+        let is_flat = binding.rows.is_none() || array.as_ref().is_some_and(Array::is_flat);
+        let row = array.as_ref().filter(|_| !is_flat).and_then(|it| it.row_bytes(binding.bytes()?));
         let written = layout::row_lengths(self.facts, id);
         // A compiler may have turned the product with a pitch into a running sum.
         let conflicts =
             audit.findings.iter().filter_map(|it| it.witness.as_ref()?.addresses.first_chunk());
         let strides = conflicts.map(|[first, second]| first.abs_diff(*second));
-        let rows = Vec::from_iter(strides.chain(written.iter().copied()).collect::<BTreeSet<_>>());
+        let rows = Vec::from_iter(
+            strides.chain(written.iter().copied()).chain(row).collect::<BTreeSet<_>>(),
+        );
         let mut pitches =
             audit.accesses.iter().filter_map(|it| Some(fragments::pitch(compiled, it)?.0));
         let pitch = pitches.next().map(|first| pitches.all(|it| it == first).then_some(first));
@@ -85,7 +86,7 @@ impl Adviser<'_, '_> {
             None => Rows::Likely(&rows),
         };
         let best = layout::estimate(sized, self.trace, id, rows, audit)?;
-        let (binding, mut ways) = (&launched.bindings[id], best.ways);
+        let mut ways = best.ways;
         // Under a guess, it has to hold for every shape.
         if let Some(guesses) = &mut self.guesses {
             for shape in guesses.asked.clone() {
@@ -94,15 +95,12 @@ impl Adviser<'_, '_> {
             }
         }
 
-        let array = compiled.array(&binding.name).map(|(_, array)| array);
         // PTX keeps only a buffer's bytes. Every layout moves whole accesses, so it counts evenly in
         // the smallest.
         let moved = audit.accesses.iter().flat_map(|it| launched.ops[it.op].kind.accesses());
         let bytes = moved.filter_map(|it| it.ty.component()).map(Scalar::bytes).min().unwrap_or(1);
         let declared = array.as_ref().and_then(|it| it.element).filter(|it| it.1 == bytes);
 
-        let is_flat = binding.rows.is_none() || array.as_ref().is_some_and(Array::is_flat);
-        let row = array.filter(|_| !is_flat).and_then(|it| it.row_bytes(binding.bytes()?));
         let row = pitch.flatten().or(row);
         // A stride between lanes may be a row, or several. Only the source tells.
         let may_be_a_row = |every| !is_flat && written.contains(&every);
@@ -115,7 +113,7 @@ impl Adviser<'_, '_> {
                     Plan::WidenRows { row: every, by, is_declared: row.is_some() }
                 }
                 Layout::Pad { every, by } => Plan::Pad { every, by },
-                Layout::Swizzle { shift, mask } => Plan::Swizzle { shift, mask },
+                Layout::Swizzle { every, mask } => Plan::Swizzle { every, mask },
             },
             element: Element { bytes: bytes.into(), name: declared.map(|it| it.0) },
             ways,

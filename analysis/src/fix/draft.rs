@@ -77,10 +77,7 @@ impl<'a> Draft<'a> {
     /// The fix that turns this draft into `fixed`. Its title ends with the outcome and the price.
     pub(super) fn fix(&self, fixed: &Self, kind: FixKind, action: &str, outcome: &str) -> Fix {
         let bytes = fixed.shared_bytes() - self.shared_bytes();
-        let occupancy = self
-            .lost_occupancy(fixed)
-            .map(|(before, after)| format!(", {before} -> {after} blocks on a multiprocessor"));
-        let title = format!("{action} ({outcome}, +{bytes} B{})", occupancy.unwrap_or_default());
+        let title = super::title(action, outcome, bytes, self.lost_occupancy(fixed));
         Fix { kind, title, is_preferred: false, edits: edits_between(&self.text, &fixed.text) }
     }
 

@@ -3,6 +3,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod allow;
+pub(crate) mod cuda;
 mod diff;
 mod draft;
 pub(crate) mod foreign;
@@ -47,6 +48,14 @@ pub enum FixKind {
 
 /// Fixes with the preferred one first, or why there is none.
 pub(crate) type Offer = Result<Vec<Fix>, String>;
+
+/// An action, with its outcome and its price: its bytes, and the blocks on a multiprocessor before
+/// and after if those are fewer.
+fn title(action: &str, outcome: &str, bytes: u64, occupancy: Option<(u64, u64)>) -> String {
+    let occupancy = occupancy
+        .map(|(before, after)| format!(", {before} -> {after} blocks on a multiprocessor"));
+    format!("{action} ({outcome}, +{bytes} B{})", occupancy.unwrap_or_default())
+}
 
 impl Fix {
     pub(crate) fn shifted(&self, offset: usize) -> Self {

@@ -154,6 +154,7 @@ impl Compiling {
                 builds: found,
                 is_compiling: false,
                 obstacle: self.can_compile(source, interest).err(),
+                setup: None,
             };
         };
         let builds = unit.build.as_ref().map_or(found, |it| Vec::from_iter(it.of(source)));
@@ -162,6 +163,7 @@ impl Compiling {
             builds,
             is_compiling: unit.is_compiling(),
             obstacle: failure.map(Obstacle::Failed),
+            setup: None,
         }
     }
 }

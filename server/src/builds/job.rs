@@ -282,8 +282,13 @@ impl Job {
             .take_warnings()
             .into_iter()
             .for_each(|it| (self.report)(Report::Warning(it)));
+        let mut projects = Projects::default();
         let outcomes = reals.iter().zip(found).map(|(real, builds)| {
             let mut outcome = self.compiling.outcome(real, builds, &self.interest);
+            if !outcome.builds.is_empty() && real.extension().is_none_or(|it| it != "py") {
+                let settings = self.configuration.settings(real, &self.interest, &mut projects);
+                outcome.setup = self.compiling.setup(&self.interest, settings).ok().map(Arc::new);
+            }
             let is_bare =
                 |it: &&Candidate| it.names.is_empty() && it.path.file_stem() == real.file_stem();
             if let Some(ptx) = self.candidates.values().find(is_bare)

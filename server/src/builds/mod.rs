@@ -4,6 +4,7 @@
 //! the user built is used while it is up to date. Otherwise CUDA is compiled, each file on a thread.
 
 mod candidate;
+pub(crate) mod checks;
 mod compiling;
 mod configuration;
 mod job;
@@ -12,6 +13,7 @@ mod outcome;
 mod renumbering;
 mod search;
 mod units;
+pub(crate) mod workshop;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
@@ -25,6 +27,7 @@ use crate::files::links::Link;
 use crate::settings::CompileSettings;
 use job::Message;
 pub(crate) use outcome::{Obstacle, Outcome};
+pub(crate) use units::Setup;
 
 /// One PTX file, audited.
 pub(crate) struct Build {

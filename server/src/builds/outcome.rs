@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::SourceBuild;
+use super::{Setup, SourceBuild};
 use crate::compiler::Failure;
 
 #[derive(Clone, Default, PartialEq)]
@@ -13,6 +13,8 @@ pub(crate) struct Outcome {
     pub is_compiling: bool,
     /// What keeps the builds from following the source. They may still be up to date.
     pub obstacle: Option<Obstacle>,
+    /// What its fixes are checked with, if it is CUDA and may be compiled.
+    pub setup: Option<Arc<Setup>>,
 }
 
 #[derive(Clone, PartialEq)]

@@ -40,7 +40,9 @@ pub(super) struct Unit {
     pub is_waiting: bool,
 }
 
-struct Stop(Arc<AtomicBool>);
+/// Sets its flag when it is dropped.
+#[derive(Default)]
+pub(super) struct Stop(pub Arc<AtomicBool>);
 
 impl Drop for Stop {
     fn drop(&mut self) {
@@ -49,7 +51,7 @@ impl Drop for Stop {
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Setup {
+pub(crate) struct Setup {
     pub toolkit: Toolkit,
     pub settings: Settings,
     pub flags: Vec<String>,

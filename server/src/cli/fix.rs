@@ -7,31 +7,41 @@ use warpsight_syntax::TextEdit;
 
 use super::input::Input;
 use super::projects::Configured;
-use super::{Status, launch, remark, rewrite};
+use super::{Status, fix_cuda, launch, remark, rewrite, sources};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Arguments {
     /// Files, directories, or `-` to fix standard input to standard output
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present_any = ["build", "flags"], value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Also stage global buffers through shared memory
+    /// Also stage global buffers through shared memory, in `.kir`
     #[arg(long)]
     promote: bool,
     /// Print the changes and write nothing
     #[arg(long)]
     diff: bool,
     #[command(flatten)]
+    sources: sources::Arguments,
+    #[command(flatten)]
     launch: launch::Arguments,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Status {
-    let mut configured = Configured::new(arguments.launch.settings());
-    rewrite::each_source(&arguments.paths, |input| {
+pub(super) fn run(mut arguments: Arguments) -> Status {
+    arguments.sources.take_paths(&mut arguments.paths);
+    let (flags, profile) = (arguments.launch.settings(), arguments.launch.launches.clone());
+    let Ok(mut configured) = Configured::compiling(flags, profile, &arguments.sources) else {
+        return Status::Failed;
+    };
+    let (cuda, others): (Vec<_>, Vec<_>) =
+        arguments.paths.iter().cloned().partition(|it| fix_cuda::is_cuda(it));
+    let status = rewrite::each_source(&others, "`.kir` and CUDA are", |input| {
         configured
             .settings(&input.file)
-            .map_or_else(|failure| failure, |it| fix(arguments, input, it))
-    })
+            .map_or_else(|failure| failure, |it| fix(&arguments, input, it))
+    });
+    let named = if arguments.paths.is_empty() { configured.sources.built() } else { cuda };
+    status.max(fix_cuda::run(&mut configured, named, &others, arguments.diff))
 }
 
 fn fix(arguments: &Arguments, input: &Input, settings: Settings) -> Status {
@@ -45,7 +55,7 @@ fn fix(arguments: &Arguments, input: &Input, settings: Settings) -> Status {
     let text = TextEdit::apply_all(&input.text, &edits);
 
     let status = match arguments.diff {
-        true => rewrite::print_diff(input, &text),
+        true => rewrite::print_diff(&input.path, &input.text, &text),
         false => rewrite::write(input, &text),
     };
     if status == Status::Passed {

@@ -24,7 +24,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Status {
-    rewrite::each_source(&arguments.paths, |input| format(arguments, input))
+    rewrite::each_source(&arguments.paths, "`.kir` is", |input| format(arguments, input))
 }
 
 fn format(arguments: &Arguments, input: &Input) -> Status {
@@ -35,7 +35,7 @@ fn format(arguments: &Arguments, input: &Input) -> Status {
     let text = TextEdit::apply_all(&input.text, &edits);
 
     let status = match (arguments.diff, arguments.check) {
-        (true, _) => rewrite::print_diff(input, &text),
+        (true, _) => rewrite::print_diff(&input.path, &input.text, &text),
         (false, true) => Status::Passed,
         (false, false) => rewrite::write(input, &text),
     };

@@ -7,6 +7,7 @@ mod convert;
 mod diff;
 mod explain;
 mod fix;
+mod fix_cuda;
 mod fmt;
 mod launch;
 mod opt;
@@ -40,7 +41,7 @@ enum Command {
     Audit(Box<audit::Arguments>),
     /// Compare two JSON reports of `check`, kernel by kernel
     Diff(diff::Arguments),
-    /// Pad or swizzle shared buffers that have bank conflicts, in place
+    /// Pad or swizzle the shared arrays that have bank conflicts, in CUDA and `.kir` files
     Fix(Box<fix::Arguments>),
     /// Print what remains of a kernel after the standard rewrites
     Opt(Box<opt::Arguments>),
@@ -85,7 +86,7 @@ pub(crate) fn run(arguments: Arguments) -> Status {
         Command::Check(arguments) => check::run(*arguments),
         Command::Audit(arguments) => audit::run(*arguments),
         Command::Diff(arguments) => diff::run(&arguments),
-        Command::Fix(arguments) => fix::run(&arguments),
+        Command::Fix(arguments) => fix::run(*arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),

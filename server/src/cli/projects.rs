@@ -27,7 +27,7 @@ pub(super) struct Configured {
     flags: Settings,
     /// That of `--launches`.
     profile: Option<PathBuf>,
-    sources: Sources,
+    pub sources: Sources,
     projects: Projects,
     linker: Linker,
     /// Those that apply to some input, by their paths.
@@ -128,27 +128,28 @@ impl Configured {
         progress: &Progress,
     ) -> Result<(Document, Report), String> {
         let (real, path) = (files::real(file), file.display().to_string());
-        let (mut document, links, ptx, errors) = match self.sources.compile(&real, &settings) {
-            Ok(compilation) => {
-                let (document, links) = opening::open(&compilation, settings, &Buffers::new());
-                (document, links, compilation.ptx.to_string(), Vec::new())
-            }
-            Err(Failure::Errors(errors)) => (
-                Document::new(warpsight_analysis::Format::Kir, "", settings),
-                Vec::new(),
-                String::new(),
-                errors,
-            ),
-            failure => {
-                progress.pass();
-                let cause = if let Err(Failure::Other(cause)) = failure {
-                    cause
-                } else {
-                    "it was not compiled".into()
-                };
-                return Err(format!("{path}: {cause}"));
-            }
-        };
+        let (mut document, links, ptx, errors) =
+            match self.sources.with_compiler(&real, &settings, |it| it.compile(&real)) {
+                Ok(compilation) => {
+                    let (document, links) = opening::open(&compilation, settings, &Buffers::new());
+                    (document, links, compilation.ptx.to_string(), Vec::new())
+                }
+                Err(Failure::Errors(errors)) => (
+                    Document::new(warpsight_analysis::Format::Kir, "", settings),
+                    Vec::new(),
+                    String::new(),
+                    errors,
+                ),
+                failure => {
+                    progress.pass();
+                    let cause = if let Err(Failure::Other(cause)) = failure {
+                        cause
+                    } else {
+                        "it was not compiled".into()
+                    };
+                    return Err(format!("{path}: {cause}"));
+                }
+            };
         progress.audit(&mut document);
         let report = Report::new(path, ptx, findings(&mut document), document.kernels());
         Ok((document, report.linked(&links, Link::shown_path).of_source(&real, &errors)))

@@ -1,4 +1,4 @@
-//! What the commands that change `.kir` files have in common.
+//! What the commands that change files have in common.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,11 @@ use crate::files::output;
 use crate::render::{self, Report};
 
 /// Runs `rewrite` on each `.kir` input. Another format is skipped in a directory, and refused when named.
-pub(super) fn each_source(paths: &[PathBuf], mut rewrite: impl FnMut(&Input) -> Status) -> Status {
+pub(super) fn each_source(
+    paths: &[PathBuf],
+    edited: &str,
+    mut rewrite: impl FnMut(&Input) -> Status,
+) -> Status {
     let statuses = input::gather(paths).into_iter().map(|input| match input {
         Ok(Found::Kernels(input)) if input.format == Format::Kir => rewrite(&input),
         Ok(
@@ -19,7 +23,7 @@ pub(super) fn each_source(paths: &[PathBuf], mut rewrite: impl FnMut(&Input) -> 
             | Found::Source { file, .. }
             | Found::Binary { file, .. },
         ) if paths.contains(&file) => fail(format_args!(
-            "{}: only `.kir` is edited; `warpsight convert --to kir` makes that",
+            "{}: only {edited} edited; `warpsight convert --to kir` makes a `.kir`",
             file.display()
         )),
         Ok(_) => Status::Passed,
@@ -28,9 +32,9 @@ pub(super) fn each_source(paths: &[PathBuf], mut rewrite: impl FnMut(&Input) -> 
     statuses.max().unwrap_or(Status::Passed)
 }
 
-pub(super) fn print_diff(input: &Input, text: &str) -> Status {
-    let diff = TextDiff::from_lines(input.text.as_str(), text);
-    emit(|output| diff.unified_diff().header(&input.path, &input.path).to_writer(output))
+pub(super) fn print_diff(path: &str, old: &str, new: &str) -> Status {
+    let diff = TextDiff::from_lines(old, new);
+    emit(|output| diff.unified_diff().header(path, path).to_writer(output))
 }
 
 /// Puts `text` in the input's place, in the input's encoding.

@@ -14,7 +14,7 @@ use crate::compiler::database::Databases;
 use crate::compiler::flags::Flags;
 use crate::compiler::project::{self, Project};
 use crate::compiler::toolkit::{INSTALL, Toolkit};
-use crate::compiler::{Buffers, Compilation, Compiler, Failure};
+use crate::compiler::{Buffers, Compiler};
 use crate::files::input::{self, Found, Input};
 use crate::files::kinds::{self, Kind};
 use crate::files::links::Linker;
@@ -100,17 +100,8 @@ impl Sources {
         linker: &Linker,
         target: Option<Target>,
     ) -> Vec<Result<Task, String>> {
-        let built = || {
-            Vec::from_iter(
-                self.databases
-                    .cuda_files()
-                    .into_iter()
-                    .flatten()
-                    .map(|it| files::shown(&it).to_owned()),
-            )
-        };
         let mut found =
-            if paths.is_empty() { input::gather(&built()) } else { input::gather(paths) };
+            if paths.is_empty() { input::gather(&self.built()) } else { input::gather(paths) };
         let spare = spare_sources(&found, linker);
         found.retain(|it| !matches!(it, Ok(Found::Source { file, is_named: false, .. }) if spare.contains(file)));
         let is_wanted = found.iter().any(|it| matches!(it, Ok(Found::Source { is_named: true, kind, .. }) if *kind != Kind::Python));
@@ -122,16 +113,8 @@ impl Sources {
         });
         let mut tasks: Vec<_> = tasks.collect();
         let compiles = tasks.iter().filter(|it| matches!(it, Ok(Task::Compile(_)))).count();
-        if compiles > 0 && self.toolkit().is_none() {
+        if let Some(message) = self.lack(compiles, "checked") {
             tasks.retain(|it| !matches!(it, Ok(Task::Compile(_))));
-            let files = if compiles == 1 {
-                "1 CUDA file was".into()
-            } else {
-                format!("{compiles} CUDA files were")
-            };
-            let message = format!(
-                "{files} not checked, since no nvcc was found; `{INSTALL}` installs one, and needs no GPU"
-            );
             match is_wanted || tasks.is_empty() {
                 true => tasks.push(Err(message)),
                 false => remark(format_args!("note: {message}")),
@@ -188,12 +171,33 @@ impl Sources {
         projects.entry(root.clone()).or_insert_with(|| Arc::new(Project::new(root))).clone()
     }
 
-    pub(super) fn compile(&self, file: &Path, settings: &Settings) -> Result<Compilation, Failure> {
+    /// `work` gets a compiler for `file`. There has to be a toolkit.
+    pub(super) fn with_compiler<T>(
+        &self,
+        file: &Path,
+        settings: &Settings,
+        work: impl FnOnce(Compiler<'_>) -> T,
+    ) -> T {
         let toolkit = self.toolkit().expect("there is no such task without one");
-        let (project, target) = (self.project(file), settings.target.or(settings.defaults.target));
+        let (project, target) = (&self.project(file), settings.target.or(settings.defaults.target));
         let (databases, flags, buffers) = (&self.databases, &self.flags, &Buffers::new());
-        Compiler { toolkit, project: &project, databases, flags, target, buffers, stop: None }
-            .compile(file)
+        work(Compiler { toolkit, project, databases, flags, target, buffers, stop: None })
+    }
+
+    /// The CUDA files of the build, as they are shown.
+    pub(super) fn built(&self) -> Vec<PathBuf> {
+        let files = self.databases.cuda_files().into_iter().flatten();
+        files.map(|it| files::shown(&it).to_owned()).collect()
+    }
+
+    /// What to say if there is no compiler for so many files that have to be `done`.
+    pub(super) fn lack(&self, count: usize, done: &str) -> Option<String> {
+        (count > 0 && self.toolkit().is_none()).then_some(())?;
+        let files =
+            if count == 1 { "1 CUDA file was".into() } else { format!("{count} CUDA files were") };
+        Some(format!(
+            "{files} not {done}, since no nvcc was found; `{INSTALL}` installs one, and needs no GPU"
+        ))
     }
 }
 

@@ -43,6 +43,7 @@ const MOST_FOUND_FOLDERS: usize = 16;
 pub(crate) type Buffers = BTreeMap<PathBuf, Arc<SourceText>>;
 
 /// All that one compile goes by.
+#[derive(Clone, Copy)]
 pub(crate) struct Compiler<'a> {
     pub toolkit: &'a Toolkit,
     pub project: &'a Project,
@@ -70,6 +71,8 @@ pub(crate) struct Compilation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
     Ptx,
+    /// The same, for a text that ptxas would refuse.
+    Probe,
     /// Preprocesses the host's code.
     Host,
 }
@@ -94,6 +97,11 @@ impl Compiler<'_> {
         })
     }
 
+    /// The PTX alone, of a text with instructions that are ours.
+    pub(crate) fn probe(&self, unit: &Path) -> Result<Arc<str>, Failure> {
+        Ok(self.translate(unit, Step::Probe)?.ptx.into())
+    }
+
     fn flags(&self, unit: &Path) -> Result<Flags, Failure> {
         let mut flags = self.databases.flags(unit)?.unwrap_or_default();
         flags.extend(self.flags);
@@ -109,8 +117,10 @@ impl Compiler<'_> {
     fn translate(&self, unit: &Path, step: Step) -> Result<Product, Failure> {
         let flags = self.flags(unit)?;
         let mut architecture = flags.architecture(self.target);
+        // A probe is never saved, but the file's own entry tells where the headers are.
+        let kept = if step == Step::Probe { Step::Ptx } else { step };
         let cache =
-            Cache::new(&format!("{:?}{unit:?}{step:?}{flags:?}{architecture}", self.toolkit));
+            Cache::new(&format!("{:?}{unit:?}{kept:?}{flags:?}{architecture}", self.toolkit));
         let (earlier, is_current) = cache.load(self.buffers).unwrap_or_default();
         if is_current {
             return Ok(earlier);
@@ -133,7 +143,7 @@ impl Compiler<'_> {
                         machine_code: assembled.transpose()?.flatten(),
                         ..product
                     };
-                    cache.store(&product, self.buffers, started);
+                    (step == kept).then(|| cache.store(&product, self.buffers, started));
                     return Ok(product);
                 }
                 Err(messages) => messages,
@@ -161,7 +171,7 @@ impl Compiler<'_> {
     ) -> Result<Result<Product, String>, Failure> {
         let (mode, output): (&[&str], _) = match step {
             // What it keeps tells which files were read.
-            Step::Ptx => (&["-ptx", "-lineinfo", "--keep"], "unit.ptx"),
+            Step::Ptx | Step::Probe => (&["-ptx", "-lineinfo", "--keep"], "unit.ptx"),
             Step::Host => (&["-E", "-U__CUDA_ARCH__"], "unit.ii"),
         };
         let mut command = scratch.command(&self.toolkit.nvcc);
@@ -184,7 +194,7 @@ impl Compiler<'_> {
             (path, is_own)
         };
         Ok(Ok(match step {
-            Step::Ptx => {
+            Step::Ptx | Step::Probe => {
                 let unit = UnitText::new(&scratch.preprocessed().unwrap_or_default(), known);
                 Product { ptx: scratch.restore(&ptx), unit, ..Product::default() }
             }

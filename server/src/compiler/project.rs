@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use warpsight_syntax::source::{Language, SourceText};
+use warpsight_syntax::source::{Language, SourceText, has_word};
 
 use super::Buffers;
 use crate::files::kinds::Kind;
@@ -13,7 +13,6 @@ use crate::files::{self, MOST_FOLDERS};
 
 /// Of the files that name a kernel, this many are read for their launches.
 const MOST_CALLERS: usize = 8;
-const MOST_NESTED_HEADERS: usize = 6;
 
 pub(crate) struct Project {
     root: PathBuf,
@@ -86,29 +85,40 @@ impl Project {
 
     /// The CUDA file through which a header is best compiled: an open one, its namesake, or the nearest.
     pub(crate) fn includer(&self, header: &Path, buffers: &Buffers) -> Option<PathBuf> {
-        let texts: Vec<_> =
+        let rank = |it: &PathBuf| {
+            (buffers.contains_key(it), it.file_stem() == header.file_stem(), nearness(it, header))
+        };
+        let mut units = self.includers(header, buffers);
+        units.find_map(|alike| alike.into_iter().rev().max_by_key(rank))
+    }
+
+    /// The CUDA files that include `header` themselves, then those that do so through one other
+    /// file, and so on.
+    pub(crate) fn includers(
+        &self,
+        header: &Path,
+        buffers: &Buffers,
+    ) -> impl Iterator<Item = Vec<PathBuf>> {
+        let mut texts: Vec<_> =
             self.sources().iter().filter_map(|it| Some((it, text_of(it, buffers)?))).collect();
         let mut headers = vec![header.to_owned()];
-        for _ in 0..MOST_NESTED_HEADERS {
-            let includes_one = |(file, text): &&(&PathBuf, String)| {
+        let next = move || {
+            let includes_one = |(file, text): &mut (&PathBuf, String)| {
                 includes(text).any(|path| headers.iter().any(|it| may_mean(path, file, it)))
             };
-            let found: Vec<PathBuf> =
-                texts.iter().filter(includes_one).map(|it| it.0.clone()).collect();
-            let units = found.iter().rev().filter(|it| Kind::of(it) == Some(Kind::Cuda));
-            let rank = |it: &&PathBuf| {
-                (
-                    buffers.contains_key(*it),
-                    it.file_stem() == header.file_stem(),
-                    nearness(it, header),
-                )
-            };
-            if let Some(unit) = units.max_by_key(rank) {
-                return Some(unit.clone());
-            }
-            headers = found;
-        }
-        None
+            headers = texts.extract_if(.., includes_one).map(|it| it.0.clone()).collect();
+            let units = headers.iter().filter(|it| Kind::of(it) == Some(Kind::Cuda));
+            (!headers.is_empty()).then(|| units.cloned().collect())
+        };
+        std::iter::from_fn(next)
+    }
+
+    /// Whether a source other than `file` names a function that it does not define.
+    pub(crate) fn has_user(&self, function: &str, file: &Path, buffers: &Buffers) -> bool {
+        let others = self.sources().iter().filter(|it| *it != file);
+        let mut texts =
+            others.filter_map(|it| text_of(it, buffers)).filter(|it| has_word(it, function));
+        texts.any(|it| !SourceText::new(Language::Cuda, it).defines(function))
     }
 
     /// The other files that use one of `names`, which `unit` defines. A file that is as near to
@@ -127,13 +137,9 @@ impl Project {
             .sources()
             .iter()
             .filter(|it| Kind::of(it) != Some(Kind::Header) && !own.contains(*it));
-        let mentions = |text: &str, name: &str| {
-            text.contains(name)
-                && text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it == name)
-        };
         let texts = others.filter_map(|path| {
             let text =
-                text_of(path, buffers).filter(|text| names.iter().any(|it| mentions(text, it)))?;
+                text_of(path, buffers).filter(|text| names.iter().any(|it| has_word(text, it)))?;
             Some((path, SourceText::new(Language::Cuda, text)))
         });
         let mut texts: Vec<_> = texts.collect();
@@ -141,9 +147,9 @@ impl Project {
         texts.truncate(MOST_CALLERS * 4);
         let calls = |path: &Path, text: &SourceText, name: &str| {
             let mut rivals = texts.iter().filter(|it| {
-                mentions(it.1.text(), name) && nearness(it.0, path) >= nearness(unit, path)
+                has_word(it.1.text(), name) && nearness(it.0, path) >= nearness(unit, path)
             });
-            mentions(text.text(), name) && !rivals.any(|it| it.1.defines(name))
+            has_word(text.text(), name) && !rivals.any(|it| it.1.defines(name))
         };
         let callers =
             texts.iter().filter(|(path, text)| names.iter().any(|it| calls(path, text, it)));
@@ -151,6 +157,6 @@ impl Project {
     }
 }
 
-fn text_of(path: &Path, buffers: &Buffers) -> Option<String> {
+pub(crate) fn text_of(path: &Path, buffers: &Buffers) -> Option<String> {
     buffers.get(path).map(|it| it.text().to_string()).or_else(|| files::source_text(path))
 }

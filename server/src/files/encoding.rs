@@ -59,6 +59,22 @@ impl Encoding {
         }
     }
 
+    /// For an edit of what `old` decodes to. What was no UTF-8 there, such as a comment in Latin-1,
+    /// keeps its bytes.
+    pub(crate) fn encode_over(self, text: &str, old: &[u8]) -> Result<Vec<u8>, String> {
+        let Some(fault) = self.decode(old).1 else { return Ok(self.encode(text)) };
+        let strays = old.utf8_chunks().map(|it| it.invalid()).filter(|it| !it.is_empty());
+        let parts: Vec<_> = text.split(char::REPLACEMENT_CHARACTER).map(str::as_bytes).collect();
+        (matches!(self, Self::Utf8) && parts.len() == strays.clone().count() + 1)
+            .then_some(())
+            .ok_or(fault)?;
+        Ok(parts
+            .into_iter()
+            .zip(strays.chain([&[][..]]))
+            .flat_map(|(a, b)| [a, b].concat())
+            .collect())
+    }
+
     pub(crate) fn encode(self, text: &str) -> Vec<u8> {
         let marked = [BYTE_ORDER_MARK, text].concat();
         match self {

@@ -98,6 +98,12 @@ pub(crate) fn sources(directory: &Path) -> impl Iterator<Item = PathBuf> + use<>
     paths.filter(|path| format_by_name(path) == Some(Format::Kir) && path.is_file())
 }
 
+/// Likewise its CUDA files and headers.
+pub(crate) fn cuda_sources(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths = entries(directory).flatten().map(ignore::DirEntry::into_path);
+    paths.filter(|path| matches!(Kind::of(path), Some(Kind::Cuda | Kind::Header)) && path.is_file())
+}
+
 fn entries(directory: &Path) -> ignore::Walk {
     ignore::WalkBuilder::new(directory).sort_by_file_name(Ord::cmp).build()
 }

@@ -14,6 +14,7 @@ pub(super) fn capabilities(client: Client) -> lsp::ServerCapabilities {
     };
     let actions = lsp::CodeActionOptions {
         code_action_kinds: Some(vec![lsp::CodeActionKind::QUICKFIX, actions::FIX_ALL]),
+        resolve_provider: client.resolves_edits.then_some(true),
         ..Default::default()
     };
     let folders = lsp::WorkspaceFoldersServerCapabilities {

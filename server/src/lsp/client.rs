@@ -17,6 +17,7 @@ pub(super) struct Client {
     pub takes_nested_symbols: bool,
     pub takes_versioned_edits: bool,
     pub creates_files: bool,
+    pub resolves_edits: bool,
     pub prepares_renames: bool,
     pub answers_configuration: bool,
     pub shows_progress: bool,
@@ -56,6 +57,8 @@ impl Client {
             takes_versioned_edits: edits["documentChanges"] == true,
             creates_files: edits["documentChanges"] == true
                 && names(&edits["resourceOperations"]).any(|it| it == "create"),
+            resolves_edits: actions["dataSupport"] == true
+                && names(&actions["resolveSupport"]["properties"]).any(|it| it == "edit"),
             prepares_renames: document["rename"]["prepareSupport"] == true,
             answers_configuration: workspace["configuration"] == true,
             shows_progress: capabilities["window"]["workDoneProgress"] == true,

@@ -16,8 +16,8 @@ use super::capabilities::capabilities;
 use super::client::Client;
 use super::documents::status::Status;
 use super::features::{
-    Context, actions, completion, conversion, hover, kernels, labels, navigation, optimization,
-    report, structure, symbols, target, tokens,
+    Context, actions, checked_actions, completion, conversion, hover, kernels, labels, navigation,
+    optimization, report, structure, symbols, target, tokens,
 };
 use super::introduction::Introduction;
 use super::outbox::Outbox;
@@ -201,7 +201,22 @@ impl LanguageServer for Handlers {
         params: lsp::CodeActionParams,
     ) -> Result<Option<lsp::CodeActionResponse>> {
         let id = params.text_document.clone();
-        self.query_any(&id, move |it| Some(actions::actions(it, &params))).await
+        let found = self.query_any(&id, move |it| Some(actions::actions(it, &params))).await?;
+        let Some(mut actions) = found else { return Ok(None) };
+        // A client that cannot ask later has to wait for the check now.
+        if !self.client().resolves_edits {
+            let resolved = actions.into_iter().map(|it| checked_actions::resolve(&self.worker, it));
+            let resolved = futures::future::try_join_all(resolved).await?.into_iter();
+            actions = resolved.map(|it| it.0).filter(|it| it.edit.is_some()).collect();
+        }
+        Ok(Some(actions.into_iter().map(Into::into).collect()))
+    }
+
+    async fn code_action_resolve(&self, action: lsp::CodeAction) -> Result<lsp::CodeAction> {
+        let (action, message) = checked_actions::resolve(&self.worker, action).await?;
+        message
+            .inspect(|it| self.outbox.show(lsp::MessageType::INFO, &crate::render::printable(it)));
+        Ok(action)
     }
 
     async fn inlay_hint(

@@ -18,6 +18,7 @@ use super::documents::{Documents, Key, OpenDocument, path_of};
 use super::outbox::Outbox;
 use super::to_protocol;
 use crate::builds::{Builds, Interest, Report};
+use crate::compiler::Buffers;
 use crate::files::watch::{Notice, Watch};
 use crate::render::printable;
 use crate::settings::{self, Complaint, EditorSettings, Project, Projects};
@@ -209,12 +210,12 @@ impl Session {
             .profile
             .as_ref()
             .map(|it| self.folders.first().map_or(it.clone(), |folder| folder.join(it)));
+        let buffers = open.iter().map(|(path, text)| (crate::files::real(path), text.clone()));
+        let buffers: Buffers = buffers.collect();
+        self.documents.all().for_each(|it| it.source.fixes.buffers.clone_from(&buffers));
         self.builds.follow(Interest {
-            sources: open.keys().cloned().collect(),
-            buffers: open
-                .into_iter()
-                .map(|(path, text)| (crate::files::real(&path), text))
-                .collect(),
+            sources: open.into_keys().collect(),
+            buffers,
             folders: self.folders.clone(),
             compile: self.editor.compile.clone(),
             profile,

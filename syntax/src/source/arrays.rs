@@ -14,7 +14,7 @@ const MOST_STEPS: u32 = 64;
 #[derive(Debug, Clone)]
 pub struct Array {
     /// `tile[32][33]`
-    pub(crate) declarator: Span,
+    pub declarator: Span,
     /// Its type and that type's bytes, if it is a plain one.
     pub element: Option<(&'static str, u32)>,
     /// Those that the file itself settles.
@@ -44,8 +44,7 @@ impl SourceText {
         let tokens = &self.tokens()[..self.token_position(scope.end)];
         tokens.iter().enumerate().rev().find_map(|(position, token)| {
             (self.slice(token.span) == name).then_some(())?;
-            let before =
-                tokens[..position].rsplit(|it| matches!(it.kind, ";" | "{" | "}")).next()?;
+            let before = tokens[..position].rsplit(|it| it.ends_statement()).next()?;
             let count =
                 |kinds: [&str; 2]| before.iter().filter(|it| kinds.contains(&it.kind)).count();
             let is_declared = before.iter().any(|it| SPACES.contains(&self.slice(it.span)))

@@ -7,13 +7,18 @@
 //! of a declaration. So expressions are read from the tree, and declarations from its leaves.
 
 mod accesses;
+mod arithmetic;
 mod arrays;
 mod candidates;
 mod comments;
 mod headers;
 mod kernels;
+mod launches;
 mod pointers;
+mod preprocessor;
+mod statements;
 mod triton;
+mod uses;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -22,10 +27,12 @@ use tree_sitter::{Node, Parser, Tree};
 
 use crate::Span;
 pub(crate) use accesses::{Role, Wanted};
+pub use arithmetic::{Expression, Product};
 pub use arrays::Array;
 pub(crate) use headers::Header;
 pub use kernels::Definition;
 pub(crate) use triton::Argument;
+pub use uses::{Doubt, SharedArray, Storage, Use};
 
 /// The language that the user wrote a kernel in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,6 +86,24 @@ impl Token {
     /// Where the tree is broken, a name may be taken for a type's or a field's.
     fn is_name(self) -> bool {
         self.kind.ends_with("identifier")
+    }
+
+    /// 1 if it opens a bracket, and -1 if it closes one.
+    fn nesting(self) -> i32 {
+        match self.kind {
+            "(" | "[" | "{" => 1,
+            ")" | "]" | "}" => -1,
+            _ => 0,
+        }
+    }
+
+    fn ends_statement(self) -> bool {
+        matches!(self.kind, ";" | "{" | "}")
+    }
+
+    fn is_assignment(self) -> bool {
+        let is_comparison = matches!(self.kind, "==" | "!=" | "<=" | ">=");
+        matches!(self.kind, "++" | "--") || self.kind.ends_with('=') && !is_comparison
     }
 
     fn is_preprocessor(self) -> bool {
@@ -179,6 +204,30 @@ impl SourceText {
         &self.tokens()[self.token_position(span.start)..self.token_position(span.end)]
     }
 
+    /// The position of the bracket that closes the one at `opening`.
+    fn closing(&self, opening: usize) -> Option<usize> {
+        let mut depth = 0;
+        let distance = self.tokens()[opening..].iter().position(|it| {
+            depth += it.nesting();
+            depth <= 0
+        });
+        Some(opening + distance?)
+    }
+
+    /// The position of the innermost bracket that is open at the token at `position`.
+    fn opening(&self, position: usize) -> Option<usize> {
+        let mut depth = 0;
+        self.tokens()[..position].iter().rposition(|it| {
+            depth += it.nesting();
+            depth > 0
+        })
+    }
+
+    /// The text of the token at `position`, and nothing past either end.
+    fn word(&self, position: usize) -> &str {
+        self.tokens().get(position).map_or("", |it| self.slice(it.span))
+    }
+
     /// The nodes that hold the span, innermost first.
     fn nodes_around(&self, span: Span) -> Vec<Node<'_>> {
         nodes_within(self.syntax().tree.root_node(), span)
@@ -191,6 +240,15 @@ impl SourceText {
     fn node_text(&self, node: Node<'_>) -> &str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
+}
+
+/// Whether `word` stands in `text` as a whole name, be it in a comment.
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.contains(word) && words(text).any(|it| it == word)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_')
 }
 
 /// By the custom of writing them in capitals.

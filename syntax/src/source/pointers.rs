@@ -72,7 +72,7 @@ impl SourceText {
     }
 
     /// The declarators around the last local declaration of `name` before it, innermost first.
-    fn local_declarator<'a>(&'a self, name: Node<'a>) -> Vec<Node<'a>> {
+    pub(super) fn local_declarator<'a>(&'a self, name: Node<'a>) -> Vec<Node<'a>> {
         let body =
             self.function_around(span_of(name)).and_then(|it| it.child_by_field_name("body"));
         let Some(body) = body.filter(|it| it.start_byte() < name.start_byte()) else {

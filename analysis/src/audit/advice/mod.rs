@@ -66,7 +66,7 @@ pub(crate) enum Plan {
         by: u64,
     },
     Swizzle {
-        shift: u32,
+        every: u64,
         mask: u64,
     },
 }
@@ -182,8 +182,12 @@ impl TriedLayout {
                 let index = format!("i + i / {}{times}", every / bytes);
                 format!("padding {buffer}, with `{index}` for its {noun} `i`, {outcome}")
             }
-            Plan::Swizzle { shift, mask } => {
-                let index = format!("i ^ ((i >> {shift}) & {})", mask / bytes);
+            Plan::Swizzle { every, mask } => {
+                let key = match every.is_power_of_two() {
+                    true => format!("i >> {}", every.ilog2()),
+                    false => format!("i / {every}"),
+                };
+                let index = format!("i ^ (({key}) & {})", mask / bytes);
                 format!("swizzling {buffer}, with `{index}` for its {noun} `i`, {outcome}")
             }
         }

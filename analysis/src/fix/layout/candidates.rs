@@ -5,8 +5,11 @@ use warpsight_syntax::descriptor::{Binding, BindingId, KernelDescriptor};
 use super::{Layout, uses};
 use crate::Target;
 
-#[derive(Clone, Copy)]
-pub(super) enum Family {
+/// A swizzle's key changes at least once in `1 << MOST_ROW_BITS` rows, as a warp spans no more.
+const MOST_ROW_BITS: u32 = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
     Pads,
     Swizzles,
 }
@@ -33,14 +36,16 @@ impl Family {
     ) -> Vec<Layout> {
         geometry(descriptor, id, target, whole).map_or(Vec::new(), |geometry| match self {
             Self::Pads => pads(&descriptor.bindings[id], geometry, room, rows),
-            Self::Swizzles => swizzles(&descriptor.bindings[id], geometry),
+            Self::Swizzles => swizzles(&descriptor.bindings[id], geometry, rows),
         })
     }
 }
 
 /// A buffer's measures, in elements.
 struct Geometry {
-    /// No layout may split a run of this many: the widest access, and at least a word.
+    /// No layout may split a run of this many: the widest access.
+    widest: u64,
+    /// That, and at least a word, since to move less changes no bank.
     granule: u64,
     /// One turn of the banks.
     turn: u64,
@@ -53,19 +58,21 @@ fn geometry(
     whole: u32,
 ) -> Option<Geometry> {
     let element = descriptor.bindings[binding].element.bytes()?;
-    let mut granule = whole.max(4).div_ceil(element);
+    let mut widest = whole.max(1).div_ceil(element);
     for (_, _, access) in uses(descriptor, binding) {
         let elements = access.elements(descriptor.bindings[binding].element)?;
         // Only a power of two is aligned to its size, and so stays within a granule.
-        granule = granule.max(elements.is_power_of_two().then_some(elements)?);
+        widest = widest.max(elements.is_power_of_two().then_some(elements)?);
     }
     let turn = (4 * target.service(4, true).banks).div_ceil(element);
-    Some(Geometry { granule: granule.next_power_of_two().into(), turn: turn.into() })
+    let [widest, granule] =
+        [widest, widest.max(4u32.div_ceil(element))].map(|it| it.next_power_of_two().into());
+    Some(Geometry { widest, granule, turn: turn.into() })
 }
 
 fn pads(
     binding: &Binding,
-    Geometry { granule, turn }: Geometry,
+    Geometry { widest, granule, turn }: Geometry,
     room: u64,
     own: &[u64],
 ) -> Vec<Layout> {
@@ -79,9 +86,10 @@ fn pads(
     let family = |everies: Vec<u64>| {
         let usable = everies
             .into_iter()
-            .filter(|&every| every > 1 && every < size && every.is_multiple_of(granule));
+            .filter(|&every| every > 1 && every < size && every.is_multiple_of(widest));
         let pads = usable.flat_map(|every| {
-            (granule..turn)
+            // A row of 33 halves becomes whole words, as any other stays.
+            (granule - every % granule..turn)
                 .step_by(granule as usize)
                 .map(move |by| (size.div_ceil(every).saturating_mul(by), every, by))
         });
@@ -94,25 +102,31 @@ fn pads(
 }
 
 /// A swizzle reorders elements within aligned runs, so the buffer must be whole runs.
-fn swizzles(binding: &Binding, Geometry { granule, turn }: Geometry) -> Vec<Layout> {
-    let size = binding.element_count();
+fn swizzles(binding: &Binding, geometry: Geometry, rows: &[u64]) -> Vec<Layout> {
+    let (size, Geometry { granule, turn, .. }) = (binding.element_count(), geometry);
     let top = turn
         .next_power_of_two()
         .ilog2()
         .min(size.unwrap_or(binding.row_elements()).trailing_zeros());
     let index_bits = size.map_or(16, |size| size.next_power_of_two().ilog2()).min(20);
-    let row = binding.inner_extents.last().copied().unwrap_or(1);
+    let columns = binding.inner_extents.last().copied().unwrap_or(1);
     let mut swizzles = Vec::new();
     for low in granule.ilog2()..top {
         for high in low + 1..=top {
             let mask = (1u64 << high) - (1 << low);
-            for shift in 1..index_bits.saturating_sub(low) {
+            let by_bits = (1..index_bits.saturating_sub(low)).map(|shift| 1 << shift);
+            // No bits of the index tell rows of 24 or 48 apart.
+            let uneven =
+                rows.iter().filter(|it| !it.is_power_of_two() && it.trailing_zeros() >= high);
+            let by_rows = uneven.flat_map(|row| (0..MOST_ROW_BITS).map(move |it| row << it >> low));
+            for every in by_bits.chain(by_rows) {
                 // A key that is all row and changes only the column leaves the buffer's shape alone.
-                let is_tangled = mask >= row || (mask << shift) & (row - 1) != 0;
-                swizzles.push((is_tangled, high - low, shift, mask));
+                let is_tangled = Layout::Swizzle { every, mask }.row_key(columns).is_none();
+                swizzles.push((is_tangled, !every.is_power_of_two(), high - low, every, mask));
             }
         }
     }
     swizzles.sort_unstable();
-    swizzles.into_iter().map(|(.., shift, mask)| Layout::Swizzle { shift, mask }).collect()
+    swizzles.dedup();
+    swizzles.into_iter().map(|(.., every, mask)| Layout::Swizzle { every, mask }).collect()
 }

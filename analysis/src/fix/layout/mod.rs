@@ -3,6 +3,7 @@
 
 mod candidates;
 mod estimate;
+mod forecast;
 mod pitch;
 mod remap;
 mod requests;
@@ -10,13 +11,14 @@ mod safety;
 mod spelling;
 mod trials;
 
-use warpsight_syntax::descriptor::{Access, Binding, BindingId, KernelDescriptor, OpId};
+use warpsight_syntax::descriptor::{Access, BindingId, KernelDescriptor, OpId};
 
 use super::{Draft, FixKind, Medium, Offer, foreign};
 use crate::audit::{Code, Figures, KernelAudit};
 use crate::wording::{code, count};
-use candidates::Family;
+pub(crate) use candidates::Family;
 pub(crate) use estimate::{Rows, estimate};
+pub(crate) use forecast::Forecast;
 pub(crate) use pitch::written as row_lengths;
 pub(crate) use safety::{Obstacle, Safety};
 use trials::Trials;
@@ -26,21 +28,94 @@ use trials::Trials;
 pub(crate) enum Layout {
     /// `by` unused elements after every `every`.
     Pad { every: u64, by: u64 },
-    /// `index ^ (index >> shift & mask)`
-    Swizzle { shift: u32, mask: u64 },
+    /// `index ^ (index / every & mask)`
+    Swizzle { every: u64, mask: u64 },
 }
 
-impl Layout {
-    fn apply(self, index: u64) -> u64 {
-        match self {
-            Self::Pad { every, by } => index.wrapping_add((index / every).wrapping_mul(by)),
-            Self::Swizzle { shift, mask } => index ^ (index >> shift & mask),
+/// A swizzle of rows and columns: `column ^ (row >> shift & mask)`. A negative shift is to the left.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RowKey {
+    pub shift: i32,
+    pub mask: u64,
+}
+
+impl RowKey {
+    pub(crate) fn spelt(self, row: &str) -> String {
+        let Self { shift, mask } = self;
+        match shift {
+            0 => format!("({row} & {mask})"),
+            1.. => format!("(({row} >> {shift}) & {mask})"),
+            _ => format!("(({row} << {}) & {mask})", -shift),
         }
     }
 
+    /// The same for rows of this length, if they are whole runs.
+    pub(crate) fn layout(self, columns: u64) -> Option<Layout> {
+        let every = columns << self.shift.max(0) >> (-self.shift).max(0);
+        columns.is_multiple_of(run(self.mask)).then_some(Layout::Swizzle { every, mask: self.mask })
+    }
+}
+
+/// How many elements a swizzle with this mask reorders among themselves.
+pub(crate) fn run(mask: u64) -> u64 {
+    (mask + 1).next_power_of_two()
+}
+
+impl Layout {
+    pub(crate) fn apply(self, index: u64) -> u64 {
+        match self {
+            Self::Pad { every, by } => index.wrapping_add((index / every).wrapping_mul(by)),
+            // Hundreds of these are ranked, and a division is slow.
+            Self::Swizzle { every, mask } if every.is_power_of_two() => {
+                index ^ (index >> every.trailing_zeros() & mask)
+            }
+            Self::Swizzle { every, mask } => index ^ ((index / every) & mask),
+        }
+    }
+
+    /// The new index, in `.kir` and in C alike.
+    pub(crate) fn spelt(self, index: &str) -> String {
+        match self {
+            Self::Pad { every, by: 1 } => format!("{index} + {index} / {every}"),
+            Self::Pad { every, by } => format!("{index} + {index} / {every} * {by}"),
+            Self::Swizzle { every, mask } if every.is_power_of_two() => {
+                format!("{index} ^ (({index} >> {}) & {mask})", every.ilog2())
+            }
+            Self::Swizzle { every, mask } => format!("{index} ^ (({index} / {every}) & {mask})"),
+        }
+    }
+
+    /// A layout of bytes, counted in elements of this size, if it keeps them whole.
+    pub(crate) fn in_elements(self, bytes: u64) -> Option<Self> {
+        let whole = |it: u64| it.is_multiple_of(bytes).then_some(it / bytes);
+        Some(match self {
+            Self::Pad { every, by } => Self::Pad { every: whole(every)?, by: whole(by)? },
+            Self::Swizzle { .. } if !bytes.is_power_of_two() => return None,
+            Self::Swizzle { every, mask } => Self::Swizzle { every, mask: whole(mask)? },
+        })
+    }
+
+    /// The reverse of [`Self::in_elements`].
+    pub(crate) fn in_bytes(self, bytes: u64) -> Option<Self> {
+        match self {
+            Self::Pad { every, by } => Some(Self::Pad { every: every * bytes, by: by * bytes }),
+            Self::Swizzle { every, mask } => {
+                bytes.is_power_of_two().then_some(Self::Swizzle { every, mask: mask * bytes })
+            }
+        }
+    }
+
+    /// If it is a swizzle whose key comes from the row alone, and changes only the column.
+    pub(crate) fn row_key(self, columns: u64) -> Option<RowKey> {
+        let Self::Swizzle { every, mask } = self else { return None };
+        let shift = every.trailing_zeros() as i32 - columns.trailing_zeros() as i32;
+        let key = RowKey { shift, mask };
+        (-shift <= mask.trailing_zeros() as i32 && key.layout(columns) == Some(self)).then_some(key)
+    }
+
     /// What to call it where each whole index is remapped.
-    fn action(self, binding: &Binding) -> String {
-        let name = code(&binding.name);
+    pub(crate) fn action(self, name: &str) -> String {
+        let name = code(name);
         match self {
             Self::Pad { every, by } => {
                 format!("Pad {name} with {} after every {every}", count(by, "element"))
@@ -87,17 +162,38 @@ pub(crate) struct Relayout<M> {
 }
 
 impl<M> Relayout<M> {
-    /// "32-way -> conflict-free"
     pub(crate) fn outcome(&self, before: &KernelAudit) -> String {
-        match worst_ways(&self.audit) < worst_ways(before) {
-            true => format!("{} -> {}", outcome(before), outcome(&self.audit)),
-            false => format!(
-                "still {}, {:.0} -> {:.0} excess wavefronts",
-                outcome(before),
-                excess(before),
-                excess(&self.audit)
+        Waste::of(&self.audit).since(Waste::of(before))
+    }
+}
+
+/// What the accesses of a buffer lose to conflicts.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) struct Waste {
+    pub ways: u32,
+    pub excess: f64,
+}
+
+impl Waste {
+    pub(crate) fn of(audit: &KernelAudit) -> Self {
+        Self { ways: worst_ways(audit), excess: figures(audit).map(Figures::excess).sum() }
+    }
+
+    /// "32-way -> conflict-free"
+    pub(crate) fn since(self, before: Self) -> String {
+        match self.ways {
+            1 => format!("{}-way -> conflict-free", before.ways),
+            ways if ways < before.ways => format!("{}-way -> {ways}-way", before.ways),
+            ways => format!(
+                "still {ways}-way, {:.0} -> {:.0} excess wavefronts",
+                before.excess, self.excess
             ),
         }
+    }
+
+    /// A slight gain does not repay a harder index, and would pile one remapping on another.
+    pub(crate) fn is_well_below(self, before: Self) -> bool {
+        self.ways < before.ways || self.excess * 2.0 <= before.excess
     }
 }
 
@@ -113,7 +209,7 @@ pub(crate) fn offer(draft: &Draft<'_>, binding: BindingId) -> Offer {
 
 /// The shared memory with which the kernel still launches wherever it does now. Past a target's
 /// default limit, the host must ask for more.
-fn shared_limit(medium: &impl Medium) -> u64 {
+pub(crate) fn shared_limit(medium: &impl Medium) -> u64 {
     let used = medium.shared_bytes();
     let limits = medium.targets().into_iter().map(|target| {
         let limits = [target.default_shared_bytes, target.max_shared_bytes];
@@ -161,6 +257,15 @@ pub(super) fn search_private<M: Relay>(
     Ok(found)
 }
 
+/// The part of an audit that is about one buffer.
+pub(crate) fn of_buffer(whole: &KernelAudit, id: BindingId) -> KernelAudit {
+    KernelAudit {
+        accesses: whole.accesses.iter().filter(|it| it.binding == id).cloned().collect(),
+        findings: whole.findings.iter().filter(|it| it.binding == Some(id)).cloned().collect(),
+        ..*whole
+    }
+}
+
 fn figures(audit: &KernelAudit) -> impl Iterator<Item = &Figures> + Clone {
     audit.accesses.iter().filter_map(|access| access.figures.as_ref())
 }
@@ -169,25 +274,9 @@ pub(crate) fn worst_ways(audit: &KernelAudit) -> u32 {
     figures(audit).map(|figures| figures.ways).max().unwrap_or(1)
 }
 
-fn outcome(audit: &KernelAudit) -> String {
-    match worst_ways(audit) {
-        1 => "conflict-free".into(),
-        ways => format!("{ways}-way"),
-    }
-}
-
-fn excess(audit: &KernelAudit) -> f64 {
-    figures(audit).map(Figures::excess).sum()
-}
-
 /// The wavefronts of one block, if that is known for sure.
 fn total(audit: &KernelAudit) -> Option<f64> {
     figures(audit).map(|it| Some(it.totals?.actual)).sum()
-}
-
-/// A slight gain does not repay a harder index, and would pile one remapping on another.
-fn is_worthwhile(after: &KernelAudit, before: &KernelAudit) -> bool {
-    worst_ways(after) < worst_ways(before) || excess(after) * 2.0 <= excess(before)
 }
 
 /// Fewer wavefronts, with no worse conflict, no new fault, and no conflict merely hidden.

@@ -31,7 +31,7 @@ impl Relay for Program {
         let flat = &mut program.descriptor.bindings[id];
         (flat.rows, flat.inner_extents) = (size, Vec::new());
         program.tidy();
-        Some((program, layout.action(binding)))
+        Some((program, layout.action(&binding.name)))
     }
 
     fn distance(&self, relaid: &Self) -> usize {
@@ -51,8 +51,11 @@ fn remap_all(original: &Program, program: &mut Program, id: BindingId, layout: L
                 let padding = builder.with_number(BinaryOp::Multiply, rows, by);
                 builder.binary(BinaryOp::Add, index, padding)
             }
-            Layout::Swizzle { shift, mask } => {
-                let high = builder.with_number(BinaryOp::ShiftRight, index, shift.into());
+            Layout::Swizzle { every, mask } => {
+                let high = match every.is_power_of_two() {
+                    true => builder.with_number(BinaryOp::ShiftRight, index, every.ilog2().into()),
+                    false => builder.with_number(BinaryOp::Divide, index, every),
+                };
                 let key = builder.with_number(BinaryOp::BitAnd, high, mask);
                 builder.binary(BinaryOp::BitXor, index, key)
             }

@@ -24,7 +24,7 @@ const MOST_RANKED: usize = 48;
 /// Of the iterations of a loop that was walked.
 const MOST_SITES: usize = 64;
 
-const UNCHANGED: Layout = Layout::Swizzle { shift: 0, mask: 0 };
+const UNCHANGED: Layout = Layout::Swizzle { every: 1, mask: 0 };
 
 pub(super) struct Sample {
     /// The most wasteful first, since those tell layouts apart soonest.
@@ -179,6 +179,13 @@ impl Sample {
             (cost.ways() <= most_ways && cost.actual <= entry.ceiling)
                 .then(|| (cost.ways().max(ways), excess + entry.excess(cost)))
         })
+    }
+
+    /// Their wavefronts with no conflict.
+    pub(super) fn ideal(&self) -> f64 {
+        let ideal =
+            |it: &Entry| it.weight * f64::from(it.cost(UNCHANGED, self.element_bytes).ideal);
+        self.entries.iter().map(ideal).sum()
     }
 
     /// As the buffer is.

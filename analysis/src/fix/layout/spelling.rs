@@ -35,7 +35,7 @@ impl Relay for Draft<'_> {
         };
         let action = match repitched.values().any(|edits| !edits.is_empty()) {
             true => rows,
-            false => layout.action(binding),
+            false => layout.action(&binding.name),
         };
         Some((draft.edited(writer.remap_all(layout, repitched)?)?, action))
     }
@@ -93,18 +93,13 @@ impl<'a> Writer<'a> {
 
     /// `[row][column ^ key]`, where the key comes from the row alone and changes only the column.
     fn swizzle_columns(&self, safety: &Safety, layout: Layout) -> Option<Vec<TextEdit>> {
-        let Layout::Swizzle { shift, mask } = layout else { return None };
+        let Layout::Swizzle { every, mask } = layout else { return None };
         let (&columns, outer) = self.binding.inner_extents.split_last()?;
-        let key_bits = mask << shift;
         let row_is_whole = outer.last().is_none_or(|&rows| {
-            safety.bounded_subscripts > 1 && rows.is_power_of_two() && key_bits / columns < rows
+            safety.bounded_subscripts > 1 && rows.is_power_of_two() && mask * every / columns < rows
         });
-        (safety.bounded_subscripts > 0
-            && columns.is_power_of_two()
-            && mask < columns
-            && key_bits.is_multiple_of(columns)
-            && row_is_whole)
-            .then_some(())?;
+        let key =
+            layout.row_key(columns).filter(|_| safety.bounded_subscripts > 0 && row_is_whole)?;
         let edits = self.accesses.iter().filter_map(|access @ (_, _, own)| {
             let (&[.., row, column], &[.., row_span, span]) =
                 (&own.subscripts[..], &self.spans(access).subscripts[..])
@@ -112,15 +107,12 @@ impl<'a> Writer<'a> {
                 return None;
             };
             let row_text = self.operand(row, row_span, Type::U32);
-            let key =
-                match (self.facts.constant(row), i64::from(shift) - i64::from(columns.ilog2())) {
-                    (Some(row), _) => Some((row as u64).wrapping_mul(columns) >> shift & mask)
-                        .filter(|&key| key != 0)?
-                        .to_string(),
-                    (None, 0) => format!("({row_text} & {mask})"),
-                    (None, down @ 1..) => format!("(({row_text} >> {down}) & {mask})"),
-                    (None, up) => format!("(({row_text} << {}) & {mask})", -up),
-                };
+            let key = match self.facts.constant(row) {
+                Some(row) => Some(((row as u64).wrapping_mul(columns) / every) & mask)
+                    .filter(|&key| key != 0)?
+                    .to_string(),
+                None => key.spelt(&row_text),
+            };
             let is_zero = self.facts.constant(column) == Some(0);
             let text = if is_zero {
                 kir::ungrouped(&key).into()
@@ -222,12 +214,7 @@ impl<'a> Writer<'a> {
                 flat = name;
             }
         }
-        let text = match layout {
-            Layout::Pad { every, by: 1 } => format!("{flat} + {flat} / {every}"),
-            Layout::Pad { every, by } => format!("{flat} + {flat} / {every} * {by}"),
-            Layout::Swizzle { shift, mask } => format!("{flat} ^ (({flat} >> {shift}) & {mask})"),
-        };
-        edits.push(TextEdit { span, text });
+        edits.push(TextEdit { span, text: layout.spelt(&flat) });
         edits
     }
 }

@@ -5,7 +5,7 @@ use warpsight_syntax::descriptor::BindingId;
 use super::candidates::Bounds;
 use super::pitch;
 use super::requests::{Sample, Source, Width};
-use super::{Family, Obstacle, Relay, Relayout, Safety, improves, is_worthwhile, worst_ways};
+use super::{Family, Obstacle, Relay, Relayout, Safety, Waste, improves, worst_ways};
 use crate::audit::{KernelAudit, accesses_to};
 use crate::engine::trace::{Effort, Purpose, Trace};
 use crate::facts::Facts;
@@ -55,7 +55,8 @@ impl<'a, M: Relay> Trials<'a, M> {
             let (relaid, action) =
                 medium.relaid(safety, layout).filter(|(it, _)| it.shared_bytes() <= *limit)?;
             let audit = relaid.audit(binding);
-            let is_better = improves(&audit, before) && is_worthwhile(&audit, before);
+            let is_better =
+                improves(&audit, before) && Waste::of(&audit).is_well_below(Waste::of(before));
             is_better.then_some(Relayout { relaid, audit, action })
         })
     }

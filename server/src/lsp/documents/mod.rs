@@ -1,5 +1,6 @@
 //! The documents that the client has open.
 
+mod fixes;
 pub(super) mod open;
 mod source;
 pub(super) mod status;

@@ -121,6 +121,7 @@ impl OpenDocument {
         mut go_on: impl FnMut() -> bool,
     ) -> Option<Vec<lsp::Diagnostic>> {
         if self.is_source() {
+            self.check_fixes();
             return Some(self.source.diagnostics(&self.uri, &self.text));
         } else if self.is_foreign() {
             return Some(Vec::new());

@@ -8,6 +8,7 @@ use warpsight_analysis::{Diagnostic, SourceDiagnostic, SourceLocation, SourceVie
 use warpsight_syntax::Span;
 use warpsight_syntax::source::{Definition, Language, SourceText};
 
+use super::fixes::Fixes;
 use super::status::{Reason, State, Status};
 use crate::builds::{Obstacle, Outcome, SourceBuild};
 use crate::compiler::Failure;
@@ -29,6 +30,7 @@ pub(in crate::lsp) struct Source {
     view: Option<SourceView>,
     /// The last that the client was told.
     pub status: Option<Status>,
+    pub fixes: Fixes,
 }
 
 impl Source {
@@ -41,6 +43,7 @@ impl Source {
             parsed: None,
             view: None,
             status: None,
+            fixes: Fixes::default(),
         }
     }
 
@@ -52,12 +55,15 @@ impl Source {
                 (it, ptx)
             };
             (self.builds, self.view) = (outcome.builds.into_iter().map(with_text).collect(), None);
+            self.fixes.check = None;
         }
+        self.fixes.check.take_if(|_| outcome.is_compiling || outcome.setup != self.fixes.setup);
+        self.fixes.setup = outcome.setup;
         (self.is_compiling, self.obstacle) = (outcome.is_compiling, outcome.obstacle);
     }
 
     pub(super) fn note_edit(&mut self) {
-        (self.parsed, self.view) = (None, None);
+        (self.parsed, self.view, self.fixes.check) = (None, None, None);
     }
 
     /// `text` is that of the file now.

@@ -21,6 +21,8 @@ pub(in crate::lsp) fn hover(context: Context<'_>, position: Position) -> Option<
     // Within an access, its cost comes first: that is what the underline is about.
     let mut markup = Markup::new(client.hovers_markdown);
     cost.iter().for_each(|cost| write_cost(&mut markup, cost, presentation));
+    let notes = document.fix_notes(span);
+    (!notes.is_empty()).then(|| markup.list(&notes));
     let language = match document.source.language {
         _ if !document.is_source() => "kir",
         Language::Triton => "python",

@@ -1,6 +1,7 @@
 //! One file for each thing that a client can ask. Each turns the analysis's answer into the protocol's.
 
 pub(super) mod actions;
+pub(super) mod checked_actions;
 pub(super) mod completion;
 pub(super) mod conversion;
 pub(super) mod hover;

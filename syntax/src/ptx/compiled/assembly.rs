@@ -132,6 +132,9 @@ impl Assembly {
             .or_else(|| Some((own.iter().rev().find_map(|it| it.1.block)?, BlockOrigin::Settings)));
         let statements: Vec<_> = own.iter().map(|it| &it.1).chain([&self.stated.forced]).collect();
         let sizes = parameters::sizes(&self.module.tree, entry);
+        let in_comment = header.as_ref().and_then(|(text, it)| text.stated_block(it)?.ok());
+        let mut known = assigned.launches.iter().filter_map(|it| it.block).chain(in_comment);
+        let overruled_block = stated.and_then(|(block, _)| known.find(|it| *it != block));
         let seen = launches::applicable(
             assigned.launches,
             descriptor,
@@ -161,6 +164,7 @@ impl Assembly {
             origins: None,
             launch: SeenLaunch::default(),
             sizes,
+            overruled_block,
             most_threads: shapes::most_threads(entry),
             block_origin: stated.map_or(BlockOrigin::Launch, |it| it.1),
             usual_blocks: shapes::with_first(assigned.possible_blocks, usual),

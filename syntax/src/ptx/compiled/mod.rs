@@ -56,6 +56,8 @@ pub struct Compiled {
     most_threads: u32,
     /// What would be guessed.
     usual_blocks: Vec<[u32; 3]>,
+    /// That of a launch, if a flag or a setting states another.
+    overruled_block: Option<[u32; 3]>,
     assembled: Option<Arc<Assembled>>,
     /// Its target ends in `a`.
     is_for_one_gpu: bool,
@@ -226,6 +228,11 @@ impl Compiled {
 
     pub fn block_origin(&self) -> BlockOrigin {
         self.block_origin
+    }
+
+    /// A block that it is launched in, and is not audited for.
+    pub fn overruled_block(&self) -> Option<[u32; 3]> {
+        self.overruled_block
     }
 
     /// The shapes of block that the user may want to record.

@@ -1,0 +1,170 @@
+//! Layout fixes in CUDA source. The compiler checks each twice.
+//!
+//! 1. A *probe* is a copy of the file in which each subscript that the fix would move asks an
+//!    instruction of our own for its place (`probe`). Its PTX shows every access that hangs on each
+//!    subscript, through any pointer, reference or call, and `proof` holds them to the row or the
+//!    element that was named. The probe also reports sizes and pitches as the compiler sees them.
+//! 2. With those, the layout search finds the changes that suit every kernel (`plans`). Each is
+//!    written (`spelling`), compiled and audited, and offered only if that is better (`verdict`).
+
+mod manner;
+mod plans;
+mod probe;
+mod proof;
+mod refusal;
+mod spelling;
+mod verdict;
+
+use std::sync::Arc;
+
+use warpsight_syntax::TextEdit;
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor};
+use warpsight_syntax::reading::Compiled;
+use warpsight_syntax::source::{SharedArray, SourceText};
+
+use super::layout::{self, Forecast, Waste};
+use super::{Fix, FixKind, edits_between};
+use crate::audit::{Code, KernelAudit};
+use manner::Manner;
+use proof::Sizes;
+pub(crate) use refusal::Refusal;
+use spelling::Speller;
+
+/// How many changes of one manner are compiled.
+const TRIALS: usize = 3;
+
+/// One instance of a kernel, in one launch.
+pub(crate) struct Launched {
+    pub descriptor: KernelDescriptor,
+    pub compiled: Arc<Compiled>,
+    pub audit: Arc<KernelAudit>,
+    /// That of the file that is edited, as this kernel's PTX records it.
+    pub path: Option<Arc<str>>,
+}
+
+/// Compiles other texts in place of the file. The kernels come in the same order each time.
+pub(crate) trait Bench {
+    /// With empty audits.
+    fn read(&self, text: &str) -> Result<Vec<Launched>, Refusal>;
+
+    fn audit(&self, text: &str) -> Result<Vec<Launched>, Refusal>;
+
+    /// Whether a file that is compiled along with this one has the word.
+    fn is_taken(&self, word: &str) -> bool;
+
+    /// Whether another of the project's files names the kernel, and has none of its own by that name.
+    fn is_used_elsewhere(&self, kernel: &str) -> bool;
+}
+
+/// A fix that has passed, and the kernels as it leaves them.
+pub(crate) struct Checked {
+    pub fix: Fix,
+    pub after: Vec<Launched>,
+}
+
+/// An array, and all that its fixes are judged by.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub text: &'a SourceText,
+    pub array: &'a SharedArray,
+    pub kernels: &'a [Launched],
+    pub bench: &'a dyn Bench,
+}
+
+/// A kernel that uses the array.
+struct User<'a> {
+    /// Among all the kernels.
+    position: usize,
+    kernel: &'a Launched,
+    binding: BindingId,
+    /// Of that buffer alone.
+    audit: KernelAudit,
+    sizes: Sizes,
+    forecast: Forecast,
+}
+
+impl Subject<'_> {
+    fn name(&self) -> &str {
+        self.text.slice(self.array.name)
+    }
+
+    /// The preferred one first. Once one leaves nothing to wish for, no more are compiled.
+    pub(crate) fn offer(self) -> Result<Vec<Checked>, Refusal> {
+        let (mut found, mut refusals) = (Vec::new(), Vec::new());
+        let mut prover = proof::Probes::new(self);
+        for manner in Manner::all(self) {
+            match self.best(&manner, &mut prover) {
+                Ok(best) => found.push(best),
+                Err(Refusal::Stopped) => return Err(Refusal::Stopped),
+                Err(refusal) => refusals.push(refusal),
+            }
+            if found.last().is_some_and(|(gain, _)| gain.is_perfect()) {
+                break;
+            }
+        }
+        found.sort_by(|a, b| {
+            a.0.rank().partial_cmp(&b.0.rank()).unwrap_or(std::cmp::Ordering::Equal)
+        });
+        let cures = found.iter().filter(|it| it.0.after.ways == 1).count();
+        found.truncate(cures.max(1));
+        let Some((_, first)) = found.first_mut() else {
+            return Err(refusals.into_iter().min_by_key(Refusal::rank).unwrap_or(Refusal::NoGain));
+        };
+        first.fix.is_preferred = true;
+        Ok(found.into_iter().map(|it| it.1).collect())
+    }
+
+    fn best(
+        self,
+        manner: &Manner,
+        probes: &mut proof::Probes<'_>,
+    ) -> Result<(verdict::Gain, Checked), Refusal> {
+        let speller = Speller::new(self, manner)?;
+        let users = probes.prove(manner)?.into_iter().map(|it| self.user(manner, it));
+        let users: Vec<User<'_>> = users.collect::<Result<_, _>>()?;
+        let mut refusal = None;
+        for change in plans::changes(manner, &users).into_iter().take(TRIALS) {
+            let (mut edits, action) = speller.spell(change, &users)?;
+            edits.sort_by_key(|it| it.span);
+            let text = TextEdit::apply_all(self.text.text(), &edits);
+            let judged = self.bench.audit(&text).and_then(|after| {
+                Ok((verdict::judge(self.kernels, &after, &users, (manner, change))?, after))
+            });
+            match judged {
+                Ok((gain, after)) => {
+                    let (title, edits) =
+                        (gain.title(&action), edits_between(self.text.text(), &text));
+                    let fix = Fix { kind: FixKind::Layout, title, is_preferred: false, edits };
+                    return Ok((gain, Checked { fix, after }));
+                }
+                Err(cause @ (Refusal::Stopped | Refusal::NotCompiled(_))) => return Err(cause),
+                Err(cause) => refusal = refusal.or(Some(cause)),
+            }
+        }
+        Err(refusal.unwrap_or(Refusal::NoGain))
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn user(self, manner: &Manner, proved: proof::Proved) -> Result<User<'a>, Refusal> {
+        let proof::Proved { position, binding, sizes } = proved;
+        let kernel = &self.kernels[position];
+        let audit = layout::of_buffer(&kernel.audit, binding);
+        if audit
+            .findings
+            .iter()
+            .any(|it| matches!(it.code, Code::OutOfBounds | Code::MisalignedVector))
+        {
+            return Err(Refusal::Faulty);
+        }
+        proof::has_room(kernel, binding, self.array.storage, manner)?;
+        let forecast = Forecast::new(&kernel.descriptor, binding, &audit);
+        Ok(User { position, kernel, binding, audit, sizes, forecast })
+    }
+}
+
+impl User<'_> {
+    fn waste(&self) -> Waste {
+        Waste::of(&self.audit)
+    }
+}
