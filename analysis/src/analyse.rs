@@ -74,6 +74,9 @@ pub(crate) fn analyse(input: Input<'_>, target: Target, draft: Option<&Draft<'_>
         }
         None => audit::audit_on(&launched, &machine, &mut trace),
     };
+    if guessed.is_none() && !kernel.has_errors {
+        audit::races::check(&launched, &machine, &trace, input.compiled, &mut audit);
+    }
     let compiled = guessed.as_ref().or(input.compiled);
     let input = Input { kernel, compiled, ..input };
     let plans = Plans::new(&facts, &audit, settings.budget(target), draft);

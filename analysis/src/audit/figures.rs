@@ -34,6 +34,7 @@ pub(super) fn report(context: &mut Context<'_>, subject: &Subject<'_>) -> Access
         figures,
         notes: Vec::new(),
         remarks,
+        race_verdict: super::RaceVerdict::Undecided,
     };
     let premise = context.premise();
     let (model, mut remarks) = match model::choose(context, subject) {

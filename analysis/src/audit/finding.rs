@@ -60,6 +60,9 @@ pub(crate) struct Telling<'a> {
     pub text: Option<&'a str>,
 }
 
+/// A place that a finding is about.
+pub(crate) type End<'a> = (Anchor, Option<&'a Provenance>);
+
 /// It is equal for the copies of one access.
 #[derive(PartialEq, Eq)]
 enum Spot {
@@ -86,6 +89,12 @@ impl Finding {
             advice: None,
             provenance: None,
         }
+    }
+
+    /// Its own place, and then the other access of a race.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = End<'_>> {
+        let other = self.race().map(|it| (Anchor::Op(it.first.op), it.first.provenance.as_ref()));
+        std::iter::once((self.anchor, self.provenance.as_ref())).chain(other)
     }
 
     /// In `.kir`, the fixes speak for themselves.
@@ -162,7 +171,7 @@ impl Telling<'_> {
 
     /// For findings about the kernel of `audit`, whose remarks have been worded.
     pub(crate) fn tell_findings(&self, findings: &mut [Finding], audit: &KernelAudit) {
-        let mut spots: FxHashMap<String, Vec<Spot>> = FxHashMap::default();
+        let mut spots: FxHashMap<String, Vec<Vec<Spot>>> = FxHashMap::default();
         for finding in findings {
             if finding.provenance.is_none() && !matches!(finding.claim, Claim::NotModelled(_)) {
                 finding.provenance = finding.anchor.provenance(&self.words);
@@ -171,9 +180,12 @@ impl Telling<'_> {
                 finding.claim.word(&About { words: self.words, finding, audit });
 
             // Findings that read alike, such as two stores to `tile[x][y]`, are told by their order.
-            let (mut stem, spot) = (self.stem(finding, audit), self.spot(finding));
+            let mut stem = self.stem(finding, audit);
+            let spot: Vec<_> = finding.ends().map(|it| self.spot(it)).collect();
             finding.stem_length = stem.len();
-            stem.extend(self.written(finding).iter().flat_map(|it| ["/", it]));
+            for written in finding.ends().filter_map(|it| self.written(it)) {
+                stem.extend(["/", &written]);
+            }
             let alike = spots.entry(stem.clone()).or_default();
             let earlier = alike.iter().position(|it| *it == spot).unwrap_or_else(|| {
                 alike.push(spot);
@@ -183,13 +195,13 @@ impl Telling<'_> {
         }
     }
 
-    fn spot(&self, finding: &Finding) -> Spot {
-        match (&finding.provenance, self.source_map) {
+    fn spot(&self, (anchor, provenance): End<'_>) -> Spot {
+        match (provenance, self.source_map) {
             (Some(Provenance { location, .. }), _) => {
                 Spot::Source(location.path.clone(), location.line, location.span)
             }
-            (None, Some(source_map)) => Spot::Text(finding.anchor.span(source_map)),
-            (None, None) => Spot::Anchor(finding.anchor),
+            (None, Some(source_map)) => Spot::Text(anchor.span(source_map)),
+            (None, None) => Spot::Anchor(anchor),
         }
     }
 
@@ -207,8 +219,8 @@ impl Telling<'_> {
     }
 
     /// `tile[x][y]`, however it is spaced.
-    fn written(&self, finding: &Finding) -> Option<String> {
-        let written = match (finding.anchor, &finding.provenance) {
+    fn written(&self, end: End<'_>) -> Option<String> {
+        let written = match end {
             (Anchor::Op(_), Some(Provenance { location, .. })) => {
                 let text = self.words.compiled.and_then(|it| it.source_text(location));
                 text.zip(location.span).map(|(text, span)| text.slice(span))

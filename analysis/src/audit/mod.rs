@@ -14,6 +14,7 @@ mod observation;
 pub(crate) mod opportunities;
 mod passage;
 mod pattern;
+pub(crate) mod races;
 mod remark;
 mod report;
 pub(crate) mod rules;
@@ -47,6 +48,7 @@ pub(crate) use finding::Telling;
 pub use finding::{Anchor, Finding, Note};
 pub(crate) use guessed_block::{Guesses, audit_under_guess};
 pub(crate) use observation::{observe, spell_number};
+pub use races::{Race, RaceEnd, RaceVerdict};
 pub(crate) use remark::Remark;
 pub use report::{
     AccessKind, AccessReport, Certainty, Figures, KernelAudit, Totals, Unit, Witness,
@@ -94,7 +96,7 @@ impl<'a> Context<'a> {
     fn new(
         descriptor: &'a KernelDescriptor,
         target: Target,
-        Trace { terms, sites }: &'a mut Trace,
+        Trace { terms, sites, .. }: &'a mut Trace,
         scope: Scope<'a>,
     ) -> Self {
         let (survey, snapshots, verdicts, passages) = Default::default();
@@ -135,7 +137,9 @@ struct Subject<'a> {
 /// The figures of each access, and the findings about cost and about faults.
 pub fn audit(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
     let trace = &mut Trace::new(descriptor, target.warp_size, Purpose::default());
-    let mut audit = audit_on(descriptor, &Machine::new(descriptor, target), trace);
+    let machine = &Machine::new(descriptor, target);
+    let mut audit = audit_on(descriptor, machine, trace);
+    races::check(descriptor, machine, trace, None, &mut audit);
     Telling { words: Words::plain(descriptor), source_map: None, text: None }.tell(&mut audit);
     audit
 }
@@ -271,6 +275,7 @@ fn bulk_copy(op: OpId, binding: BindingId, is_reached: bool) -> AccessReport {
         figures: None,
         merged_into: None,
         notes: Vec::new(),
+        race_verdict: RaceVerdict::Undecided,
         remarks: is_reached.then_some(Remark::BulkCopy).into_iter().collect(),
     }
 }

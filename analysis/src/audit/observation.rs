@@ -38,7 +38,7 @@ impl Sample {
 /// Whether `value` is uniform, then its lanes or why they are not known.
 pub(crate) fn observe(words: &Words<'_>, target: Target, value: ValueId) -> Vec<String> {
     let descriptor = words.descriptor;
-    let Trace { terms, sites } = Trace::observing(descriptor, target.warp_size, value);
+    let Trace { terms, sites, .. } = Trace::observing(descriptor, target.warp_size, value);
     let Some(sites) = sites.get(&descriptor.values[value].op) else {
         return vec!["unreachable: no lane gets here".into()];
     };

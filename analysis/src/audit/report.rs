@@ -3,7 +3,7 @@
 use warpsight_syntax::descriptor::{BindingId, OpId, Space};
 
 use super::advice::Advice;
-use super::{Finding, Note, Remark};
+use super::{Finding, Note, RaceVerdict, Remark};
 use crate::machine::cost::{Model, Request, Rule};
 use crate::machine::mask::MAX_LANES;
 use crate::wording::Words;
@@ -38,6 +38,8 @@ pub struct AccessReport {
     pub notes: Vec<Note>,
     /// What each of the notes is worded from.
     pub(crate) remarks: Vec<Remark>,
+    /// `Raced` only if this access is an end of a race. Otherwise it speaks for the buffer.
+    pub(crate) race_verdict: RaceVerdict,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]

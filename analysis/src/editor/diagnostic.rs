@@ -2,7 +2,7 @@
 
 use warpsight_syntax::{Problem, Span};
 
-use crate::audit::{Severity, Witness};
+use crate::audit::{Race, Severity, Witness};
 use crate::{SourceLocation, Topic};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -29,6 +29,9 @@ pub struct Diagnostic {
     /// For the server alone. An error has none.
     #[doc(hidden)]
     pub topic: Option<Topic>,
+    /// For the server alone: a race, with where its first access is in the document.
+    #[doc(hidden)]
+    pub other: Option<(Span, Box<Race>)>,
 }
 
 impl Diagnostic {
@@ -54,6 +57,7 @@ impl Diagnostic {
             related_in_source: Vec::new(),
             key: None,
             topic: None,
+            other: None,
         }
     }
 }

@@ -20,6 +20,7 @@ pub(crate) mod budget;
 pub(crate) mod cell;
 pub(crate) mod lanes;
 pub(crate) mod liveness;
+pub(crate) mod moment;
 pub(crate) mod point;
 mod sample;
 pub(crate) mod scenario;
@@ -27,6 +28,7 @@ pub(crate) mod search;
 mod slice;
 pub(crate) mod snapshots;
 pub(crate) mod term;
+pub(crate) mod threads;
 pub(crate) mod trace;
 
 pub(crate) fn greatest_common_divisor(a: u128, b: u128) -> u128 {

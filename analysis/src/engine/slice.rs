@@ -4,7 +4,9 @@
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsight_syntax::descriptor::{KernelDescriptor, OpId, OpKind, ValueId, VariableId};
+use warpsight_syntax::descriptor::{
+    CallEffect, KernelDescriptor, OpId, OpKind, ValueId, Values, VariableId,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
@@ -27,6 +29,14 @@ enum Need {
     Value(ValueId),
     /// Which threads get to an op.
     Reach(OpId),
+}
+
+/// The operands that say whom or what an op waits for.
+pub(super) fn orders_by(descriptor: &KernelDescriptor, op: OpId) -> Values {
+    match &descriptor.ops[op].kind {
+        OpKind::Call(callee, _) if callee.effect() != CallEffect::AwaitsGroups => Values::new(),
+        _ => descriptor.operands(op),
+    }
 }
 
 impl Slice {
@@ -63,6 +73,9 @@ impl Slice {
                 }
                 OpKind::Store(_, ref values) if is_wanted && !is_narrow => {
                     stored.extend(values.iter().copied().map(Need::Value))
+                }
+                OpKind::Barrier(_) | OpKind::Call(..) if is_wanted && !is_narrow => {
+                    stored.extend(orders_by(descriptor, id).into_iter().map(Need::Value))
                 }
                 OpKind::WriteVariable(variable, value) => writes[variable].push((id, value)),
                 OpKind::Break(target) | OpKind::Continue(target) => {

@@ -61,7 +61,7 @@ impl Prover {
         op: OpId,
         violations: impl Fn(&mut Terms, &Site) -> [TermId; N],
     ) -> bool {
-        self.traces.iter_mut().all(|(Trace { terms, sites }, budget)| {
+        self.traces.iter_mut().all(|(Trace { terms, sites, .. }, budget)| {
             let sites = sites.get(&op).map_or(&[][..], Vec::as_slice);
             let mut refuter = Refuter { terms, budget, siblings: sites.len() };
             sites.iter().all(|site| {

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{
-    Access, BindingId, BlockId, KernelDescriptor, OpId, OpKind, Space,
+    Access, BindingId, BlockId, CallEffect, KernelDescriptor, OpId, OpKind, Space,
 };
 
 use crate::facts::{Facts, Terms};
@@ -84,6 +84,7 @@ impl Merger<'_> {
             OpKind::Store(access, _) if is_shared(access.binding) => self.access(id, access, false),
             OpKind::LoadMatrix { .. } => self.close(|window| !window.is_load),
             OpKind::Barrier(_) | OpKind::AsyncWait { .. } => self.close(|_| true),
+            OpKind::Call(callee, _) if callee.effect() == CallEffect::LeavesBlock => {}
             // An instruction that is not modelled, such as `cp.async.wait_all`, may order accesses.
             OpKind::Call(..) if op.results.is_empty() => self.close(|_| true),
             kind if kind.written_binding().is_some_and(is_shared) => self.close(|_| true),

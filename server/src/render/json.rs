@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use warpsight_analysis::{self as analysis, AccessReport, Anchor, AuditedKernel, Certainty, Unit};
 use warpsight_syntax::Span;
+use warpsight_syntax::descriptor::Space;
 use warpsight_syntax::launch::LaunchOrigin;
 
 use super::Report;
@@ -50,6 +51,27 @@ pub(super) struct Diagnostic<'a> {
     source: Option<InSource>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     call_sites: Vec<Source>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    other: Option<Other<'a>>,
+}
+
+/// The second end of a finding that has two.
+#[derive(Serialize)]
+struct Other<'a> {
+    #[serde(flatten)]
+    range: Range,
+    kind: &'a str,
+    witness: Witness<'a>,
+    #[serde(flatten)]
+    source: Option<InSource>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    call_sites: Vec<Source>,
+}
+
+#[derive(Serialize)]
+struct SharedBuffer<'a> {
+    buffer: &'a str,
+    races: &'a str,
 }
 
 #[derive(Serialize)]
@@ -125,6 +147,7 @@ struct Kernel<'a> {
     #[serde(flatten)]
     compiled: Option<Compiled<'a>>,
     accesses: Vec<Access<'a>>,
+    shared_buffers: Vec<SharedBuffer<'a>>,
 }
 
 #[derive(Serialize)]
@@ -210,6 +233,19 @@ pub(super) fn diagnostic<'a>(
             .collect(),
         source: diagnostic.source.as_ref().map(|it| in_source(report, it)),
         call_sites: diagnostic.call_sites.iter().map(|it| source(report, it)).collect(),
+        other: diagnostic.other.as_ref().map(|(span, race)| other(report, *span, race)),
+    }
+}
+
+fn other<'a>(report: &Report, span: Span, race: &'a analysis::Race) -> Other<'a> {
+    let provenance = race.first.provenance.as_ref();
+    let call_sites = provenance.iter().flat_map(|it| &it.call_sites);
+    Other {
+        range: range(report, span),
+        kind: race.first.kind.into(),
+        witness: Witness::from(&race.first.witness),
+        source: provenance.map(|it| in_source(report, &it.location)),
+        call_sites: call_sites.map(|it| source(report, it)).collect(),
     }
 }
 
@@ -258,7 +294,12 @@ fn kernel<'a>(report: &Report, kernel: &'a AuditedKernel) -> Kernel<'a> {
             unmodelled: unmodelled.collect(),
         }
     });
+    let bindings = kernel.kernel.descriptor.bindings.iter_enumerated();
+    let shared_buffers = bindings.filter(|it| it.1.space == Space::Shared).map(|(id, it)| {
+        SharedBuffer { buffer: &it.name, races: kernel.audit.race_verdict(id).into() }
+    });
     Kernel {
+        shared_buffers: shared_buffers.collect(),
         block: kernel.audit.workgroup,
         compiled,
         name: &kernel.kernel.descriptor.name,

@@ -16,6 +16,7 @@ use super::ValueId;
 /// | `cluster.sync()` | `Arrive`, then `Wait` | `Cluster` | |
 /// | `__threadfence()` | `Fence` | `Device` | |
 /// | After a `volatile` access to shared memory | `Fence` | `Thread` | |
+/// | After an atomic load or store, with its ordering | `Fence` | `Thread` | |
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Barrier {

@@ -6,6 +6,7 @@
 
 mod barrier;
 mod builder;
+mod effect;
 mod op;
 mod operators;
 mod types;
@@ -16,6 +17,8 @@ use rustc_hash::FxHashMap;
 
 pub use barrier::{Barrier, BarrierAction, BarrierScope};
 pub(crate) use builder::Builder;
+#[doc(hidden)]
+pub use effect::CallEffect;
 pub use op::{Access, Callee, MatrixMultiply, Mystery, Op, OpKind, Values};
 pub use operators::{
     AtomicOp, Axis, BinaryOp, Builtin, MatrixElement, MatrixLayout, MemoryOrdering, Operands,

@@ -12,7 +12,7 @@ use warpsight_syntax::descriptor::{KernelDescriptor, Mystery, OpId, OpKind};
 
 use crate::Target;
 use crate::audit::rules::{Check, checks};
-use crate::audit::{Anchor, Certainty, Code, Finding, KernelAudit, Remark};
+use crate::audit::{Anchor, Certainty, Code, Finding, KernelAudit, RaceVerdict, Remark};
 use crate::facts::Facts;
 use crate::facts::flow::Flow;
 pub(super) use probes::Probes;
@@ -80,6 +80,9 @@ impl<'a> Context<'a> {
             Certainty::Unreachable => false,
         });
         let mut sound: FxHashSet<OpId> = reached.map(|it| it.op).collect();
+        for access in audit.accesses.iter().filter(|it| it.race_verdict == RaceVerdict::Raced) {
+            sound.remove(&access.op);
+        }
         for finding in &audit.findings {
             if let (Code::OutOfBounds | Code::MisalignedVector, Anchor::Op(op)) =
                 (finding.code, finding.anchor)

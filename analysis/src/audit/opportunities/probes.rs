@@ -34,7 +34,7 @@ impl Probes {
                 block.push(op);
             }
         }
-        let Trace { terms, mut sites } = Trace::new(
+        let Trace { terms, mut sites, .. } = Trace::new(
             &marked,
             context.target.warp_size,
             Purpose { watched, ..Purpose::default() },

@@ -34,4 +34,6 @@ rules! {
     assumed_stride::AssumedStride,
     local_array::LocalArray,
     register_spill::RegisterSpill,
+    data_race::DataRace,
+    warp_synchronous::WarpSynchronous,
 }

@@ -39,6 +39,8 @@ pub(super) enum Kind {
     Cost,
     /// The kernel is wrong. Such a finding needs a witness that rests on no assumption.
     Fault,
+    /// The kernel counts on what GPUs do, but do not promise.
+    Portability,
     /// An instruction or a schedule would serve better, by how much is not known.
     Opportunity,
     /// The compiler keeps in memory what could be in registers, at a cost that is not known.
@@ -60,7 +62,7 @@ pub(in crate::audit) enum Check {
     Opportunity(Features, fn(&opportunities::Context<'_>) -> Vec<Finding>),
     /// What the reader knows of a compiled kernel, and its audit.
     Compiled(fn(&Compiled, &KernelAudit) -> Vec<Finding>),
-    /// Nothing: whoever plans a fix, or makes a guess, makes its findings.
+    /// Nothing: whoever plans a fix, makes a guess or looks for races makes its findings.
     Planned,
 }
 

@@ -82,9 +82,20 @@ impl<'a> Shown<'a> {
             key: Some(finding.key.clone()),
             topic: Some(self.topic(finding)),
             witness: finding.witness.clone(),
+            other: finding
+                .race()
+                .map(|it| (kernel.span(Anchor::Op(it.first.op)), Box::new(it.clone()))),
             source,
             call_sites: call_sites.unwrap_or_default(),
             ..diagnostic
+        }
+    }
+
+    /// It tells the races of one line apart.
+    fn other_line(&self, finding: &Finding) -> String {
+        match finding.ends().last() {
+            Some((_, Some(it))) => format!("{}:{}", it.location.path, it.location.line),
+            end => end.map(|it| self.kernel.span(it.0).start.to_string()).unwrap_or_default(),
         }
     }
 
@@ -107,6 +118,7 @@ impl<'a> Shown<'a> {
             stem: finding.key[..finding.stem_length].into(),
             cause: match (&finding.claim, finding.binding) {
                 (Claim::NotModelled(it), _) => it.reason.clone(),
+                _ if finding.race().is_some() => self.other_line(finding),
                 (_, Some(it)) => descriptor.bindings[it].name.clone(),
                 _ => descriptor.name.clone(),
             },

@@ -100,14 +100,15 @@ impl<'a> Shown<'a> {
         self.kernel.audit.findings.iter().filter(move |it| !self.allows(it))
     }
 
-    /// Whether a comment allows the finding, on its line or on the kernel's first.
+    /// Whether a comment allows the finding, on a line of its own or on the kernel's first.
     fn allows(&self, finding: &Finding) -> bool {
         let (code, kernel): (&str, _) = (finding.code.into(), self.kernel);
         // The comment above a kernel points at its origin.
-        let (header, own) =
-            (Span::new(kernel.origin, kernel.extent().start), kernel.span(finding.anchor));
-        let mut allowances = self.allowances.iter().filter(|it| it.code == code);
-        allowances.any(|it| it.line.touches(own) || it.line.touches(header))
-            || kernel.compiled().is_some_and(|it| it.allows(code, finding.provenance.as_ref()))
+        let header = Span::new(kernel.origin, kernel.extent().start);
+        finding.ends().any(|(anchor, provenance)| {
+            let mut allowances = self.allowances.iter().filter(|it| it.code == code);
+            allowances.any(|it| it.line.touches(kernel.span(anchor)) || it.line.touches(header))
+                || kernel.compiled().is_some_and(|it| it.allows(code, provenance))
+        })
     }
 }

@@ -8,6 +8,7 @@
 
 mod bounds;
 mod fold;
+mod period;
 mod range;
 mod reduction;
 mod rewrite;
@@ -26,6 +27,7 @@ use super::cell::Progression;
 use super::lanes::Slots;
 use crate::machine::mask::{Mask, first_lanes};
 pub(crate) use bounds::Relation;
+pub(crate) use period::Period;
 pub(crate) use symbol::{Origin, Symbol, Undeclared};
 
 define_index_type! { pub(crate) struct TermId = u32; }
@@ -353,7 +355,7 @@ impl Terms {
     }
 
     /// A block's id is below the count of blocks, so the two go together.
-    fn bit_of(&self, symbol: SymbolId) -> u64 {
+    pub(crate) fn bit_of(&self, symbol: SymbolId) -> u64 {
         match self.symbols[symbol].origin {
             Origin::Group { axis, .. } | Origin::Undeclared(Undeclared::GroupCount(axis)) => {
                 1 << axis as u32

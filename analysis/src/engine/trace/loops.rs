@@ -372,7 +372,8 @@ impl Tracer<'_> {
         // The exits are taken from the summary instead.
         let (returns, jumps) = (self.returns, std::mem::take(&mut self.jumps));
         self.iterations.push(Iteration { walked: this_loop.walked, symbol: Some(symbol) });
-        self.run_body(this_loop, iteration, &mut state);
+        let guard = state.guard.clone();
+        self.log_loop(symbol, guard, |this| this.run_body(this_loop, iteration, &mut state));
         self.iterations.pop();
         (self.returns, self.jumps) = (returns, jumps);
     }

@@ -7,6 +7,7 @@ mod loops;
 mod outline;
 mod recurrence;
 mod state;
+mod timeline;
 mod trips;
 mod values;
 
@@ -15,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warpsight_syntax::descriptor::{
     Access, BinaryOp, BindingId, BlockId, Builtin, KernelDescriptor, Op, OpId, OpKind, Scalar,
-    ValueId, VariableId,
+    Space, ValueId, VariableId,
 };
 
 use super::liveness::Liveness;
@@ -23,6 +24,7 @@ use super::slice::{Role, Slice};
 use super::term::{Origin, SymbolId, TermId, Terms};
 pub(crate) use state::Guard;
 use state::State;
+pub(crate) use timeline::Event;
 
 /// An op as some threads reach it. A loop that had to be walked gives one for each iteration.
 #[derive(Debug, Clone)]
@@ -56,6 +58,8 @@ pub(crate) struct Iteration {
 pub(crate) struct Trace {
     pub terms: Terms,
     pub sites: FxHashMap<OpId, Vec<Site>>,
+    /// Empty unless the trace is a full one, of a kernel that has shared memory.
+    pub timeline: Vec<Event>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,6 +81,7 @@ struct Tracer<'a> {
     terms: Terms,
     values: IndexVec<ValueId, TermId>,
     sites: FxHashMap<OpId, Vec<Site>>,
+    timeline: Option<Vec<Event>>,
     /// Threads that have taken a `break` or a `continue`, and not yet reached its target.
     jumps: Vec<(Jump, State)>,
     returns: usize,
@@ -152,6 +157,9 @@ impl Trace {
         let Purpose { watched, only, is_for_proofs, effort } = purpose;
         let open_steps = OPEN_STEPS + OPEN_STEPS_FOR_AN_OP * descriptor.ops.len() as u64;
         let open_steps = if effort == Effort::Slight { open_steps / 4 } else { open_steps };
+        let has_timeline = effort == Effort::Full
+            && only.is_none()
+            && descriptor.bindings.iter().any(|it| it.space == Space::Shared);
         let mut tracer = Tracer {
             descriptor,
             slice: Slice::new(descriptor, observed, only, effort != Effort::Full),
@@ -163,6 +171,7 @@ impl Trace {
             terms: Terms::new(descriptor.dispatch.threads(), warp_size),
             values: index_vec![Terms::FALSE; descriptor.values.len()],
             sites: FxHashMap::default(),
+            timeline: has_timeline.then(Vec::new),
             jumps: Vec::new(),
             returns: 0,
             iterations: SmallVec::new(),
@@ -183,7 +192,11 @@ impl Trace {
             descriptor.variables.iter().map(|it| tracer.terms.constant(0, values::stand_in(it.ty)));
         let mut state = State { guard: Guard::always(), variables: zeros.collect() };
         tracer.block(KernelDescriptor::ENTRY, &mut state);
-        Self { terms: tracer.terms, sites: tracer.sites }
+        Self {
+            terms: tracer.terms,
+            sites: tracer.sites,
+            timeline: tracer.timeline.unwrap_or_default(),
+        }
     }
 }
 
@@ -252,6 +265,7 @@ impl Tracer<'_> {
                 self.compute(op, places.first(), state);
                 if is_wanted {
                     self.record(op, places, state);
+                    self.log(op, &state.guard);
                 }
             }
         }

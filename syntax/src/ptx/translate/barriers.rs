@@ -68,7 +68,7 @@ fn scope(word: &str) -> Option<BarrierScope> {
     })
 }
 
-fn ordering(word: &str) -> Option<MemoryOrdering> {
+pub(super) fn ordering(word: &str) -> Option<MemoryOrdering> {
     match word {
         "sc" => Some(MemoryOrdering::SeqCst),
         "relaxed" | "acquire" | "release" | "acq_rel" => word.parse().ok(),

@@ -2,7 +2,7 @@
 
 use super::{Parts, Translator};
 use crate::descriptor::{Axis, BinaryOp, Builtin, Scalar, SubgroupOp};
-use crate::ptx::graph::{Kind, Leaf, NodeId};
+use crate::ptx::graph::{Kind, Leaf, NodeId, Opaque};
 use crate::ptx::tree::raw;
 
 /// No GPU launches a cluster of more blocks.
@@ -59,6 +59,8 @@ impl Translator<'_> {
         parts.take_space();
         let ty = raw(parts.take_type().filter(|ty| ty.is_integer())?);
         let [address, rank] = self.sources(parts.operands, [ty, Scalar::U32])?;
+        // It stays in view, since equal addresses need no longer be one place.
+        self.graph.add(Kind::Opaque(Opaque::Effect), Scalar::Bool, &[]);
         let (lane, zero) = (self.graph.constant(0, Scalar::U32), self.graph.constant(0, ty));
         let first = self.graph.add(Kind::Subgroup(SubgroupOp::Shuffle), Scalar::U32, &[rank, lane]);
         let (is_alike, elsewhere) =

@@ -91,15 +91,12 @@ impl Translator<'_> {
             }
             self.write_all(registers, &values);
         }
-        // The compiler may not merge it with the next.
-        let is_ordered =
-            ["volatile", "relaxed", "acquire", "release"].iter().any(|it| parts.has(it));
-        if is_ordered && matches!(space, None | Some(StateSpace::Shared)) {
-            self.graph.add_barrier(
-                Barrier::fence(BarrierScope::Thread),
-                MemoryOrdering::default(),
-                &[],
-            );
+        // The compiler may not merge it with the next. An atomic load or store keeps its ordering.
+        let volatile = parts.has("volatile").then(MemoryOrdering::default);
+        if let Some(ordering) = parts.take_with(super::barriers::ordering).or(volatile)
+            && matches!(space, None | Some(StateSpace::Shared))
+        {
+            self.graph.add_barrier(Barrier::fence(BarrierScope::Thread), ordering, &[]);
         }
         Some(())
     }

@@ -237,6 +237,10 @@ impl<'a> Translator<'a> {
         let (destinations, sources) = parts.destinations_and_sources();
         let mut operands = Vec::new();
         sources.iter().for_each(|source| self.gather(source, &mut operands));
+        // How many groups of copies may stay pending.
+        if let ("cp", [count @ Operand::Integer(_)]) = (parts.opcode, sources) {
+            operands.extend(self.read(count, Scalar::U32));
+        }
         let node = self.graph.add(Kind::Opaque(opaque), Scalar::Bool, &operands);
         for (position, destination) in (0..).zip(destinations) {
             if let Some(slot) = self.slot(destination) {

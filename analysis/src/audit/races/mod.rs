@@ -1,0 +1,94 @@
+//! Finds races in shared memory, and shows buffers to be free of them.
+//!
+//! 1. [`regions`] cuts the kernel at its barriers. Where no byte of a buffer is written by one thread
+//!    and touched by another within a region, the buffer is free, for every launch. Most are.
+//! 2. For the others, [`replay`] plays the trace's timeline for one block, iteration by iteration.
+//! 3. [`order`] works out which accesses the barriers of that run put before which.
+//! 4. [`pairs`] looks at the threads that meet on a byte between two barriers.
+//! 5. If the launch leaves an argument open, [`search`] plays it again with other values, and keeps a
+//!    race only if it happens with each that brings its two accesses together.
+
+mod copies;
+mod discarding;
+mod flags;
+mod manner;
+mod order;
+mod pairs;
+mod regions;
+mod replay;
+mod report;
+mod search;
+mod shadow;
+mod values;
+mod words;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsight_syntax::descriptor::{BindingId, CallEffect, KernelDescriptor, OpId, OpKind, Space};
+use warpsight_syntax::reading::Compiled;
+
+use super::{Anchor, Code, KernelAudit};
+use crate::Target;
+use crate::engine::trace::Trace;
+use crate::machine::Machine;
+use manner::Manner;
+pub use report::{Race, RaceEnd, RaceVerdict};
+
+/// What every step needs.
+struct Kernel<'a> {
+    descriptor: &'a KernelDescriptor,
+    trace: &'a Trace,
+    target: Target,
+    /// Of each op that accesses shared memory.
+    manners: FxHashMap<OpId, Manner>,
+}
+
+type Buffers = FxHashSet<BindingId>;
+
+/// Adds the findings, and the verdict on each access to shared memory. The block must be no guess,
+/// and the kernel must have no errors, since a broken line may be a barrier.
+pub(crate) fn check(
+    descriptor: &KernelDescriptor,
+    machine: &Machine,
+    trace: &Trace,
+    compiled: Option<&Compiled>,
+    audit: &mut KernelAudit,
+) {
+    let is_shared = |binding: BindingId| descriptor.bindings[binding].space == Space::Shared;
+    if !audit.accesses.iter().any(|it| is_shared(it.binding)) {
+        return;
+    }
+    let (mut unseen, mut is_any_unseen) = (Buffers::default(), false);
+    for op in descriptor.walk(KernelDescriptor::ENTRY) {
+        match &descriptor.ops[op].kind {
+            OpKind::Call(callee, _) if callee.effect() == CallEffect::LeavesBlock => return,
+            OpKind::Call(callee, _) => is_any_unseen |= callee.effect() == CallEffect::Unknown,
+            &OpKind::BulkCopy { destination, source, .. } => unseen.extend([destination, source]),
+            kind => {
+                let accesses = kind.accesses().into_iter().skip(1);
+                unseen.extend(accesses.map(|it| it.binding));
+            }
+        }
+    }
+    is_any_unseen |= audit.findings.iter().any(|it| it.code == Code::DivergentBarrier);
+    let manners = manner::of_accesses(descriptor, machine);
+    let kernel = Kernel { descriptor, trace, target: machine.target, manners };
+    let (mut races, undecided) = search::run(&kernel, regions::suspects(&kernel));
+
+    let racing: FxHashSet<OpId> = races.iter().flat_map(|it| [it.first.op, it.second.op]).collect();
+    for access in audit.accesses.iter_mut().filter(|it| is_shared(it.binding)) {
+        let is_undecided = [&unseen, &undecided].iter().any(|it| it.contains(&access.binding));
+        access.race_verdict = match racing.contains(&access.op) {
+            true => RaceVerdict::Raced,
+            false if is_undecided || is_any_unseen => RaceVerdict::Undecided,
+            false => RaceVerdict::Free,
+        };
+    }
+    let is_told = |race: &Race| {
+        let told = (Code::SameAddressStore, Anchor::Op(race.first.op));
+        race.first.op == race.second.op
+            && audit.findings.iter().any(|it| (it.code, it.anchor) == told)
+    };
+    races.retain(|it| !is_told(it));
+    let findings = report::findings(races, compiled, audit);
+    audit.findings.extend(findings);
+}

@@ -1,0 +1,318 @@
+//! Judges the threads that meet on a byte between two cuts of a run.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsight_syntax::descriptor::{BindingId, OpId};
+
+use super::order::{self, Order};
+use super::replay::{Run, Script, Touch};
+use super::shadow::{Shadow, Visit};
+use super::values::{self, Content, Likeness, Stored};
+use super::{Buffers, manner};
+use crate::engine::moment::Moment;
+use crate::engine::term::{Origin, TermId};
+
+/// Of two accesses on one byte, every pair of threads is tried if there are no more than this.
+const MOST_PAIRS: usize = 1024;
+
+/// What two threads that meet amount to, from the least to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Gravity {
+    /// They are lanes of one warp, in code that counts on those keeping in step.
+    InStep,
+    WithinWarp,
+    AcrossWarps,
+}
+
+/// Two threads that race. The first access starts earlier in the run.
+#[derive(Clone)]
+pub(super) struct Meeting<'a> {
+    pub ends: [(Touch<'a>, usize); 2],
+    pub byte: u64,
+    pub gravity: Gravity,
+}
+
+/// The lesser op first.
+pub(super) type Pair = (OpId, OpId);
+
+#[derive(Default)]
+pub(super) struct Judgement<'a> {
+    /// The worst of each pair.
+    pub meetings: BTreeMap<Pair, Meeting<'a>>,
+    pub undecided: Buffers,
+    /// The ops that some thread surely runs.
+    pub reached: FxHashSet<OpId>,
+    /// Those of the suspected meetings whose accesses came together in the same way, racing or not.
+    pub adjacent: FxHashSet<Pair>,
+}
+
+enum Outcome {
+    Harmless,
+    Unsure,
+    Race(Gravity),
+}
+
+struct Judge<'a, 'r> {
+    script: Script<'a, 'r>,
+    moment: &'r mut Moment<'a>,
+    run: &'r Run<'a>,
+    /// Worked out when it is first needed.
+    order: Option<Order>,
+    /// Whether the accesses at hand have syncs between them that cut nothing.
+    has_syncs: bool,
+    /// By their touches' positions.
+    contents: FxHashMap<usize, Rc<Content>>,
+    /// The symbol bits of the open arguments.
+    argument_bits: u64,
+    judgement: Judgement<'a>,
+}
+
+impl Meeting<'_> {
+    pub(super) fn pair(&self) -> Pair {
+        pair(&self.ends[0].0, &self.ends[1].0)
+    }
+}
+
+fn pair(a: &Touch<'_>, b: &Touch<'_>) -> Pair {
+    (a.op.min(b.op), a.op.max(b.op))
+}
+
+/// How many loops are in the same iteration for both, if the next one in is in another.
+fn first_difference(a: &Touch<'_>, b: &Touch<'_>) -> Option<usize> {
+    a.iterations().zip(b.iterations()).position(|(a, b)| a != b)
+}
+
+pub(super) fn judge<'a>(
+    script: Script<'a, '_>,
+    moment: &mut Moment<'a>,
+    mut run: Run<'a>,
+    suspected: &[&Meeting<'a>],
+) -> Judgement<'a> {
+    let cuts = order::cut(&mut run, moment.everyone);
+    let span = |syncs: usize| cuts.partition_point(|&it| it < syncs);
+    let mut groups: BTreeMap<(usize, BindingId), Vec<usize>> = BTreeMap::new();
+    let mut judgement = Judgement { undecided: run.undecided.clone(), ..Judgement::default() };
+    for (position, touch) in run.touches.iter().enumerate() {
+        judgement.reached.extend((!touch.sure.is_empty()).then_some(touch.op));
+        for interval in span(touch.start.syncs)..=span(touch.end.syncs) {
+            groups.entry((interval, touch.footprint.manner.binding)).or_default().push(position);
+        }
+    }
+    let terms = moment.terms;
+    let arguments =
+        terms.symbols.iter_enumerated().filter(|it| matches!(it.1.origin, Origin::Undeclared(_)));
+    let argument_bits =
+        arguments.filter(|it| it.1.values.count > 1).fold(0, |all, it| all | terms.bit_of(it.0));
+    let (order, contents, mut shadow) = (None, FxHashMap::default(), Shadow::default());
+    let mut judge = Judge {
+        script,
+        moment,
+        run: &run,
+        order,
+        has_syncs: false,
+        contents,
+        argument_bits,
+        judgement,
+    };
+    for ((interval, binding), members) in groups {
+        let first = interval.checked_sub(1).map_or(0, |it| cuts[it] + 1);
+        judge.has_syncs = first < cuts.get(interval).copied().unwrap_or(run.syncs.len());
+        judge.note_adjacent(&members, suspected);
+        if !judge.group(&members, &mut shadow) {
+            judge.judgement.undecided.insert(binding);
+        }
+    }
+    judge.judgement
+}
+
+impl<'a> Judge<'a, '_> {
+    fn note_adjacent(&mut self, members: &[usize], suspected: &[&Meeting<'a>]) {
+        let sure = members.iter().map(|&it| &self.run.touches[it]).filter(|it| !it.sure.is_empty());
+        let mut extremes: FxHashMap<OpId, [&Touch<'_>; 2]> = FxHashMap::default();
+        for touch in sure.take_while(|_| !suspected.is_empty()) {
+            extremes.entry(touch.op).or_insert([touch; 2])[1] = touch;
+        }
+        for meeting in suspected {
+            let [(a, _), (b, _)] = &meeting.ends;
+            if let (Some([first, _]), Some([_, last])) = (extremes.get(&a.op), extremes.get(&b.op))
+                && first.start.ticks <= last.start.ticks
+                && first_difference(a, b)
+                    .is_none_or(|depth| first_difference(first, last).is_some_and(|it| it <= depth))
+            {
+                self.judgement.adjacent.insert(meeting.pair());
+            }
+        }
+    }
+
+    /// Judges the touches of one buffer between two cuts. Returns whether nothing is left unsure.
+    fn group(&mut self, members: &[usize], shadow: &mut Shadow) -> bool {
+        let touches = &self.run.touches;
+        let footprints: Vec<_> = members.iter().map(|&it| &touches[it].footprint).collect();
+        if !manner::any_conflict(footprints.iter().map(|it| &it.manner)) {
+            return true;
+        }
+        let mut is_sure = members.iter().all(|&it| !touches[it].is_unplaced);
+        if !shadow.mark(&footprints) {
+            return is_sure;
+        }
+        if self.has_syncs && self.order.is_none() {
+            let left = self.script.deadline.saturating_sub(self.moment.steps);
+            let order = Order::new(&self.run.syncs, self.moment.terms, left / 2);
+            self.moment.steps += order.cost;
+            is_sure &= order.is_complete();
+            self.order = Some(order);
+        }
+        let mut visits = shadow.visits(&footprints);
+        visits.iter_mut().for_each(|it| it.footprint = members[it.footprint as usize] as u32);
+        self.moment.steps += visits.len() as u64 / 4;
+        for on_byte in visits.chunk_by(|a, b| a.byte == b.byte) {
+            let accesses: Vec<_> = on_byte.chunk_by(|a, b| a.footprint == b.footprint).collect();
+            let writes = |it: &[Visit]| touches[it[0].footprint as usize].footprint.manner.writes;
+            for (position, write) in accesses.iter().enumerate().filter(|it| writes(it.1)) {
+                if self.moment.steps > self.script.deadline {
+                    return false;
+                }
+                self.moment.steps += accesses.len() as u64 / 4;
+                for (rank, other) in
+                    accesses.iter().enumerate().filter(|it| it.0 >= position || !writes(it.1))
+                {
+                    is_sure &= if rank < position {
+                        self.accesses(other, write, on_byte)
+                    } else {
+                        self.accesses(write, other, on_byte)
+                    };
+                }
+            }
+        }
+        is_sure
+    }
+
+    /// Judges two accesses on one byte, the earlier first. Returns whether nothing is left unsure.
+    fn accesses(&mut self, first: &[Visit], second: &[Visit], on_byte: &[Visit]) -> bool {
+        let [a, b] = [first, second].map(|it| &self.run.touches[it[0].footprint as usize]);
+        let mut worst = self.judgement.meetings.get(&pair(a, b)).map(|it| it.gravity);
+        if !a.footprint.manner.conflicts_with(&b.footprint.manner)
+            || worst == Some(Gravity::AcrossWarps)
+        {
+            return true;
+        }
+        // Of many threads, the first and the last stand for the rest.
+        let is_sampled = first.len() * second.len() > MOST_PAIRS;
+        let mut is_sure = !(is_sampled && self.has_syncs);
+        for (position, &one) in first.iter().enumerate() {
+            let is_inner = is_sampled && position > 0 && position + 1 < first.len();
+            let stride = if is_inner { (second.len() - 1).max(1) } else { 1 };
+            self.moment.steps += second.len().div_ceil(4 * stride) as u64;
+            for &other in second.iter().step_by(stride) {
+                match self.threads([one, other], on_byte) {
+                    Outcome::Unsure => is_sure = false,
+                    Outcome::Race(gravity) if Some(gravity) > worst => {
+                        let ends =
+                            [(a.clone(), one.thread.into()), (b.clone(), other.thread.into())];
+                        let meeting = Meeting { ends, byte: one.byte.into(), gravity };
+                        self.judgement.meetings.insert(pair(a, b), meeting);
+                        if worst.insert(gravity) == &Gravity::AcrossWarps {
+                            return true;
+                        }
+                    }
+                    Outcome::Harmless | Outcome::Race(_) => {}
+                }
+            }
+        }
+        is_sure
+    }
+
+    fn touch(&self, visit: Visit) -> (&'_ Touch<'a>, usize) {
+        (&self.run.touches[visit.footprint as usize], visit.thread.into())
+    }
+
+    /// Whether the first is over before the second starts, in whatever order the threads run.
+    fn precedes(&self, earlier: Visit, later: Visit) -> bool {
+        let ((a, one), (b, other)) = (self.touch(earlier), self.touch(later));
+        let (target, order) = (self.script.kernel.target, self.order.as_ref());
+        let is_one_warp = one / target.warp_size as usize == other / target.warp_size as usize;
+        (one == other || is_one_warp && !target.is_nvidia()) && a.end.ticks < b.start.ticks
+            || order
+                .filter(|_| self.has_syncs)
+                .is_some_and(|it| it.precedes((one, a.end), (other, b.start)))
+    }
+
+    fn threads(&mut self, visits: [Visit; 2], on_byte: &[Visit]) -> Outcome {
+        let run = self.run;
+        let [(a, one), (b, other)] =
+            visits.map(|it| (&run.touches[it.footprint as usize], usize::from(it.thread)));
+        let (manners, script) = ([a, b].map(|it| it.footprint.manner), self.script);
+        let both_write = manners.iter().all(|it| it.writes);
+        if one == other && both_write
+            || self.precedes(visits[0], visits[1])
+            || self.precedes(visits[1], visits[0])
+        {
+            return Outcome::Harmless;
+        }
+        let likeness = match both_write {
+            true if manners.iter().any(|it| it.is_atomic) => Likeness::Different,
+            true => self.compare(visits),
+            false => self
+                .rewrites(if manners[0].writes { visits } else { [visits[1], visits[0]] }, on_byte),
+        };
+        if likeness == Likeness::Same {
+            return Outcome::Harmless;
+        }
+        let size = script.kernel.target.warp_size as usize;
+        let (is_one_warp, is_over) = (one / size == other / size, a.end.ticks < b.start.ticks);
+        let order = self.order.as_ref().filter(|_| self.has_syncs);
+        let is_certain = |it: &Touch<'_>, thread: usize, other: &manner::Manner| {
+            it.sure.contains(thread)
+                && order.is_none_or(|order| order.is_clear(thread, it.start))
+                && !script.flags.polled.contains(&it.op)
+                && !(other.is_atomic && script.flags.peeked.contains(&it.op))
+        };
+        // `s[i]` and `s[n + i]` meet or not by the value that is taken for `n`.
+        let arguments = |it: TermId| self.moment.terms[it].symbol_bits & self.argument_bits;
+        let is_certain = likeness == Likeness::Different
+            && is_certain(a, one, &manners[1])
+            && is_certain(b, other, &manners[0])
+            && arguments(a.site.places[0].index) == arguments(b.site.places[0].index)
+            && !(is_one_warp && is_over && a.end.warp_doubts != b.start.warp_doubts);
+        let counts_on_step = manners.iter().any(|it| it.is_collective)
+            || manners.iter().all(|it| it.is_volatile || it.is_atomic)
+            || a.end.convergences != b.start.convergences;
+        match is_certain {
+            false => Outcome::Unsure,
+            true if !is_one_warp => Outcome::Race(Gravity::AcrossWarps),
+            true if is_over && counts_on_step => Outcome::Race(Gravity::InStep),
+            true => Outcome::Race(Gravity::WithinWarp),
+        }
+    }
+
+    /// Whether a write can change what a read sees. It cannot if the reader's own thread has made
+    /// the same store before, with the same value.
+    fn rewrites(&mut self, [write, read]: [Visit; 2], on_byte: &[Visit]) -> Likeness {
+        let own = Visit { thread: read.thread, ..write };
+        match on_byte.binary_search(&own).is_ok()
+            && self.precedes(own, read)
+            && !self.touch(write).0.footprint.manner.is_atomic
+        {
+            true => self.compare([write, own]),
+            false => Likeness::Different,
+        }
+    }
+
+    fn compare(&mut self, visits: [Visit; 2]) -> Likeness {
+        let (run, script) = (self.run, self.script);
+        let contents = visits.map(|it| {
+            let position = it.footprint as usize;
+            let content = || Rc::new(Content::of(&script, self.moment, &run.touches[position]));
+            self.contents.entry(position).or_insert_with(content).clone()
+        });
+        let [a, b] = [0, 1].map(|it| Stored {
+            touch: &run.touches[visits[it].footprint as usize],
+            content: &contents[it],
+            thread: visits[it].thread.into(),
+        });
+        self.moment.steps += 1;
+        values::compare(&script, run, &a, &b)
+    }
+}

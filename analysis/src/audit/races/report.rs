@@ -1,0 +1,213 @@
+//! A race as the rest of the program knows it, and one finding for each pair of lines.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpsight_syntax::descriptor::{BindingId, OpId, OpKind, ParameterId};
+use warpsight_syntax::reading::{Compiled, Provenance};
+
+use super::Kernel;
+use super::flags::Nesting;
+use super::pairs::{Gravity, Meeting};
+use super::replay::Touch;
+use crate::audit::rules::data_race::DataRace;
+use crate::audit::rules::warp_synchronous::WarpSynchronous;
+use crate::audit::{AccessKind, Anchor, Claim, Finding, KernelAudit, Witness};
+use crate::engine::moment::Moment;
+use crate::engine::term::{Origin, Undeclared};
+
+/// What is known of the races in a shared buffer, from the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum RaceVerdict {
+    /// It has none, in any block, for any data and any value of an open argument.
+    Free,
+    Undecided,
+    /// It has a `data-race` or a `warp-synchronous` access.
+    Raced,
+}
+
+/// Two threads of a block that touch one byte of shared memory, with no barrier between.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Race {
+    pub binding: BindingId,
+    /// The byte's offset in the buffer.
+    pub byte: u64,
+    /// The access that comes first when the threads run in step. A barrier would go after it.
+    pub first: RaceEnd,
+    /// The one that the finding is on. It may be the same op.
+    pub second: RaceEnd,
+    /// The loop around both that starts another iteration between them.
+    pub back_edge: Option<OpId>,
+    /// No race of these two accesses was found between warps.
+    pub is_within_warp: bool,
+    /// The first is a copy that its thread has not waited for, so a barrier alone does not help.
+    pub lacks_wait: bool,
+    /// The bits that were taken for the open arguments that lead here.
+    pub arguments: Vec<(ParameterId, u64)>,
+    gravity: Gravity,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct RaceEnd {
+    pub op: OpId,
+    pub kind: AccessKind,
+    /// Its id along x, y and z.
+    pub thread: [u32; 3],
+    /// With one lane, and the byte that both touch.
+    pub witness: Witness,
+    /// Where a compiled kernel's source has it.
+    pub provenance: Option<Provenance>,
+}
+
+impl RaceEnd {
+    fn new(
+        kernel: &Kernel<'_>,
+        (touch, thread): &(Touch<'_>, usize),
+        group: [u32; 3],
+        byte: u64,
+    ) -> Self {
+        let ([x, y, _], thread) = (kernel.descriptor.dispatch.workgroup, *thread as u32);
+        let manner = touch.footprint.manner;
+        Self {
+            op: touch.op,
+            kind: match kernel.descriptor.ops[touch.op].kind {
+                OpKind::Atomic { .. } => AccessKind::Atomic,
+                _ if manner.is_copy || manner.is_fill => AccessKind::Copy,
+                _ if manner.writes => AccessKind::Store,
+                _ => AccessKind::Load,
+            },
+            thread: [thread % x, thread / x % y, thread / x / y],
+            witness: Witness {
+                group,
+                warp: thread / kernel.target.warp_size,
+                iterations: touch.iterations().collect(),
+                lanes: vec![(thread % kernel.target.warp_size) as u8],
+                addresses: vec![byte as i64],
+            },
+            provenance: None,
+        }
+    }
+}
+
+impl Race {
+    /// `moment` has the values of the arguments.
+    pub(super) fn new(
+        kernel: &Kernel<'_>,
+        nesting: &Nesting<'_>,
+        moment: &Moment<'_>,
+        meeting: &Meeting<'_>,
+        group: [u32; 3],
+    ) -> Self {
+        let [first, second] =
+            meeting.ends.each_ref().map(|it| RaceEnd::new(kernel, it, group, meeting.byte));
+        let [outer, others] =
+            [&first, &second].map(|it| Vec::from_iter(nesting.loops_around(it.op)));
+        let common = outer.iter().rev().zip(others.iter().rev()).take_while(|(a, b)| a == b);
+        let mut iterations =
+            common.zip(first.witness.iterations.iter().zip(&second.witness.iterations));
+        let back_edge = iterations.find(|(_, (a, b))| a != b).map(|((&op, _), _)| op);
+
+        let (terms, [(a, _), (b, _)]) = (moment.terms, &meeting.ends);
+        let mut pending: Vec<_> = [a, b]
+            .iter()
+            .flat_map(|it| it.site.guard.parts().chain([it.site.places[0].index]))
+            .collect();
+        let (mut seen, mut arguments) = (FxHashSet::default(), Vec::new());
+        while let Some(term) = pending.pop() {
+            let node = &terms[term].node;
+            pending.extend(node.operands().iter().filter(|&&it| seen.insert(it)));
+            if let Some(symbol) = node.symbol()
+                && let Origin::Undeclared(Undeclared::Parameter(id)) = terms.symbols[symbol].origin
+            {
+                arguments.push((id, moment.value(symbol)));
+            }
+        }
+        arguments.sort_unstable();
+        arguments.dedup();
+        Self {
+            binding: a.footprint.manner.binding,
+            byte: meeting.byte,
+            first,
+            second,
+            back_edge,
+            is_within_warp: meeting.gravity != Gravity::AcrossWarps,
+            lacks_wait: a.footprint.manner.is_copy && a.end.ticks > b.start.ticks,
+            arguments,
+            gravity: meeting.gravity,
+        }
+    }
+}
+
+/// A line of the source, or else an op.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Line {
+    Source(Arc<str>, u32),
+    Op(OpId),
+}
+
+/// The worst race stands for the copies that unrolling and inlining made of its lines.
+pub(super) fn findings(
+    mut races: Vec<Race>,
+    compiled: Option<&Compiled>,
+    audit: &KernelAudit,
+) -> Vec<Finding> {
+    races.sort_by_key(|it| {
+        (std::cmp::Reverse(it.gravity), it.back_edge.is_some(), it.second.op, it.first.op)
+    });
+    let (mut places, mut seen) = (FxHashMap::default(), FxHashSet::default());
+    races.retain_mut(|race| {
+        let mut lines = [&mut race.first, &mut race.second].map(|end| {
+            let place = places.entry(end.op).or_insert_with(|| compiled?.provenance(end.op));
+            end.provenance.clone_from(place);
+            place.as_ref().map_or(Line::Op(end.op), |it| {
+                Line::Source(it.location.path.clone(), it.location.line)
+            })
+        });
+        lines.sort();
+        seen.insert(lines)
+    });
+    let finding = |race: Race| {
+        let (op, binding, witness) =
+            (race.second.op, race.binding, Some(race.second.witness.clone()));
+        let access = audit.accesses.iter().position(|it| (it.op, it.binding) == (op, binding));
+        let provenance = race.second.provenance.clone();
+        let claim: Claim = match race.gravity {
+            Gravity::InStep => WarpSynchronous(Box::new(race)).into(),
+            _ => DataRace(Box::new(race)).into(),
+        };
+        Finding {
+            witness,
+            access,
+            provenance,
+            ..Finding::new(claim, Anchor::Op(op), Some(binding))
+        }
+    };
+    races.into_iter().map(finding).collect()
+}
+
+/// For the server, and for fixes.
+#[doc(hidden)]
+impl Finding {
+    /// Of a `data-race` or a `warp-synchronous` access.
+    pub fn race(&self) -> Option<&Race> {
+        match &self.claim {
+            Claim::DataRace(DataRace(race)) | Claim::WarpSynchronous(WarpSynchronous(race)) => {
+                Some(race)
+            }
+            _ => None,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl KernelAudit {
+    /// Of a buffer in shared memory.
+    pub fn race_verdict(&self, binding: BindingId) -> RaceVerdict {
+        let own = self.accesses.iter().filter(|it| it.binding == binding);
+        own.map(|it| it.race_verdict).max().unwrap_or(RaceVerdict::Free)
+    }
+}
