@@ -43,6 +43,7 @@ pub use warpsight_syntax::reading::{Compiled, Format, SourceLocation};
 // For the server alone. They may change in any release.
 #[doc(hidden)]
 pub use {
+    audit::{Race, RaceEnd, RaceVerdict},
     editor::digest::{Instance, Spot, Topic, digest},
     editor::source_fixes::{Remedy, Repair, Repaired, Setback, Workshop},
     editor::source_view::{Build, Moves, SourceDiagnostic, SourceView},
