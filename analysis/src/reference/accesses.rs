@@ -174,6 +174,9 @@ impl ThreadBlock<'_> {
         let read = |offset: &Option<u64>| {
             let Some(offset) = *offset else { return 0 };
             self.watch(lane.op, lane.thread, (lane.binding, offset), effect);
+            if effect == Effect::Read {
+                self.note_use(lane.op, lane.thread, (lane.binding, offset), effect, 0);
+            }
             self.byte(lane.thread, lane.binding, offset)
         };
         lane.bytes.iter().map(read).collect()
@@ -187,6 +190,7 @@ impl ThreadBlock<'_> {
     fn put(&mut self, lane: &LaneAccess, bytes: &[u8], effect: Effect) {
         for (&offset, &byte) in lane.bytes.iter().flatten().zip(bytes) {
             self.watch(lane.op, lane.thread, (lane.binding, offset), effect);
+            self.note_use(lane.op, lane.thread, (lane.binding, offset), effect, byte);
             self.set_byte(lane.thread, lane.binding, offset, byte);
         }
     }

@@ -7,6 +7,7 @@ use warpsight_syntax::descriptor::{
     BindingId, KernelDescriptor, OpId, Scalar, Space, Type, ValueId, VariableId,
 };
 
+use super::diary::Deed;
 use super::hazards::{Effect, Touch, Watcher};
 use super::{Fault, Hazard, Launch, Memory, Trace};
 
@@ -34,6 +35,8 @@ pub(super) struct ThreadBlock<'a> {
     pub(super) values: IndexVec<ValueId, Vec<Parts>>,
     pub(super) variables: IndexVec<VariableId, Vec<Parts>>,
     pub(super) watcher: Watcher,
+    /// One for each thread, if they are kept.
+    pub(super) diaries: Option<Vec<Vec<Deed>>>,
     memory: &'a mut Memory,
     shared: FxHashMap<(BindingId, u64), u8>,
     scratch: FxHashMap<(usize, BindingId, u64), u8>,
@@ -67,6 +70,7 @@ impl<'a> ThreadBlock<'a> {
             values: index_vec![Vec::new(); kernel.values.len()],
             variables: kernel.variables.iter().map(|it| vec![splat(it.ty, 0); threads]).collect(),
             watcher: Watcher::default(),
+            diaries: None,
             memory,
             shared: FxHashMap::default(),
             scratch: FxHashMap::default(),

@@ -11,7 +11,7 @@ use super::block::{State, ThreadBlock};
 use super::{DivergentBarrier, Fault, Trap};
 
 impl ThreadBlock<'_> {
-    pub(super) fn run(mut self) -> Result<(), Fault> {
+    pub(super) fn run(&mut self) -> Result<(), Fault> {
         self.block(KernelDescriptor::ENTRY, (0..self.states.len()).collect())
     }
 
@@ -66,7 +66,8 @@ impl ThreadBlock<'_> {
             OpKind::BulkCopy { is_store, destination, source, offset, size, .. } => {
                 self.bulk_copy(op, is_store, [destination, source], [offset, size], threads)?;
             }
-            OpKind::AsyncWait { .. } | OpKind::Resume { .. } | OpKind::IndirectDispatch { .. } => {}
+            OpKind::Resume { .. } | OpKind::IndirectDispatch { .. } => {}
+            _ if self.note_wait(op, threads) => {}
             _ => {
                 for warp in self.warps(threads) {
                     self.warp_op(op, warp)?;
@@ -148,7 +149,7 @@ impl ThreadBlock<'_> {
     }
 
     /// Threads run in lockstep here, so none can wait for one that is in another branch. A barrier
-    /// that allows for that, or that joins only some of the warps, stops the run.
+    /// that allows for that, or that joins only some of the warps, stops a run that keeps no diaries.
     fn barrier(&mut self, op: OpId, threads: &[usize]) -> Result<(), Fault> {
         let barrier = self.kernel.barrier(op).expect("the op is a barrier");
         let everyone = self.states.len() as u32;
@@ -157,6 +158,9 @@ impl ThreadBlock<'_> {
         if barrier.needs_every_thread() && arrived < everyone {
             let barrier = DivergentBarrier { op, group: self.id, arrived, ended };
             self.trace.divergent_barriers.push(barrier);
+        }
+        if self.diaries.is_some() {
+            return self.note_barrier(op, barrier, threads);
         }
         let is_block_here = match barrier.threads {
             Some(count) => {

@@ -15,18 +15,23 @@ mod accesses;
 mod arithmetic;
 mod block;
 mod control;
+mod diary;
 mod hazards;
 mod matrices;
 mod memory;
+mod races;
 mod trace;
 mod values;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use warpsight_syntax::descriptor::{KernelDescriptor, OpId};
 
 use block::ThreadBlock;
 pub use memory::{Buffer, Memory};
+#[doc(hidden)]
+pub use races::Race;
 pub use trace::{DivergentBarrier, Hazard, HazardKind, Lane, Request, Trace, Trap};
 
 /// What a run needs beyond the kernel and its buffers.
@@ -81,12 +86,49 @@ pub fn run(
     launch: &Launch,
     memory: &mut Memory,
 ) -> Result<Trace, Fault> {
+    each_block(kernel, launch, memory, |block| block.run())
+}
+
+/// For the tests: every race of the whole grid, with the lanes of a warp free to drift apart, and
+/// each copy under way until its thread waits for it. Addresses and guards must use no shared data.
+#[doc(hidden)]
+pub fn races(
+    kernel: &KernelDescriptor,
+    launch: &Launch,
+    memory: &mut Memory,
+) -> Result<BTreeSet<Race>, Fault> {
+    let mut all = BTreeSet::new();
+    let trace = each_block(kernel, launch, memory, |block| {
+        block.diaries = Some(vec![Vec::new(); block.states.len()]);
+        block.run()?;
+        let diaries = block.diaries.take().unwrap_or_default();
+        all.extend(
+            races::find(&diaries, launch.warp_size as usize, block.id).ok_or(Fault::StepLimit)?,
+        );
+        Ok(())
+    })?;
+    match trace
+        .divergent_barriers
+        .iter()
+        .find(|it| (it.arrived + it.ended) < kernel.dispatch.threads())
+    {
+        Some(it) => Err(Fault::Undefined { op: it.op, what: "a divergent barrier" }),
+        None => Ok(all),
+    }
+}
+
+fn each_block(
+    kernel: &KernelDescriptor,
+    launch: &Launch,
+    memory: &mut Memory,
+    mut run: impl FnMut(&mut ThreadBlock<'_>) -> Result<(), Fault>,
+) -> Result<Trace, Fault> {
     let grid = kernel.dispatch.grid.unwrap_or(launch.grid);
     let mut trace = Trace::default();
     for z in 0..grid[2] {
         for y in 0..grid[1] {
             for x in 0..grid[0] {
-                ThreadBlock::new(kernel, launch, grid, [x, y, z], memory, &mut trace).run()?;
+                run(&mut ThreadBlock::new(kernel, launch, grid, [x, y, z], memory, &mut trace))?;
             }
         }
     }

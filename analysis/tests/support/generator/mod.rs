@@ -4,6 +4,7 @@
 mod accesses;
 mod data;
 mod expressions;
+mod racing;
 mod random;
 mod redundant;
 mod shifted;
@@ -14,6 +15,8 @@ use warpsight_syntax::descriptor::Type;
 use accesses::Buffer;
 #[allow(unused_imports)]
 pub(crate) use data::steered_by_data;
+#[allow(unused_imports)]
+pub(crate) use racing::racing;
 use random::Random;
 #[allow(unused_imports)]
 pub(crate) use redundant::redundant;
