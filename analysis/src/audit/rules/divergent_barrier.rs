@@ -16,7 +16,12 @@ use crate::machine::mask::{self, Mask};
 page! {
     /// Some threads of a block reach a barrier and others do not.
     ///
-    /// The block may hang, or go on before its stores are visible. A thread that has returned counts as not arriving, except in PTX and at a `barrier.lenient`.
+    /// The block may hang, or go on before its stores are visible. That holds for `__syncthreads_or`, `_and` and `_count` too, and whatever the others do meanwhile, be it a fence or a `__syncwarp()`.
+    ///
+    /// In CUDA and PTX, a barrier does not wait for threads that have exited, and it still orders the others. So `if (i >= n) return;` before `__syncthreads()` is no fault.
+    /// A `__syncthreads()` on each side of a branch that parts the threads is one: it is `.aligned`, which promises that all threads run the same instruction. At a `barrier.sync` without `.aligned`, they may meet on different lines.
+    /// In `.kir` and vyre's JSON, a thread that has returned counts as not arriving, except at a `barrier.lenient`.
+    ///
     /// Fences, barriers of a warp and barriers with a count of threads are not checked.
     /// Of several barriers under one guard, the first is reported. It is reported only with a witness that rests on no assumption.
     ///

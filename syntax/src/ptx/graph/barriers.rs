@@ -1,8 +1,9 @@
 //! Finds the barriers that every thread of the block has to reach.
 //!
-//! Every barrier of PTX is lenient: a thread that has exited is not waited for, and threads may
-//! meet at different instructions. Only a branch that parts the threads lets them make use of
-//! that, if its sides never join again for more work, or if each has a barrier:
+//! A barrier of PTX does not wait for a thread that has exited. Unless it is `.aligned`, as `bar` and
+//! `__syncthreads()` are, threads may also meet at different instructions. Only a branch that parts
+//! the threads lets them make use of either: if its sides never join again for more work, or if each
+//! has a barrier.
 //!
 //! ```text
 //! if (tid >= n) return;        if (tid < n) __syncthreads();
@@ -10,6 +11,7 @@
 //! ```
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::dominators::Dominators;
@@ -19,26 +21,39 @@ use crate::descriptor::{BarrierScope, Builtin, Space};
 /// Past this many, every barrier stays lenient.
 const MAX_STEPS: usize = 4_000_000;
 
+/// Why a thread may stay away from a barrier, from the weakest reason to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Excuse {
+    /// It waits at another.
+    Elsewhere,
+    Exit,
+}
+
 pub(super) fn tighten(graph: &mut Graph, flow: &Flow) {
     if graph.barriers.iter().all(|(barrier, _)| !barrier.joins_block()) {
         return;
     }
-    let Some(is_excused) = excused_blocks(graph, flow, &graph.in_order(flow)) else { return };
-    for &block in flow.order.iter().filter(|&&it| !is_excused[it]) {
+    let Some(excuses) = excused_blocks(graph, flow, &graph.in_order(flow)) else { return };
+    for &block in &flow.order {
         for &node in &graph.blocks[block].nodes {
             // A second operand counts the threads that take part.
             if let (Kind::Barrier(id), [_]) =
                 (graph.nodes[node].kind, &graph.nodes[node].operands[..])
             {
                 let (barrier, _) = &mut graph.barriers[id];
-                barrier.is_lenient = !barrier.joins_block();
+                let least = if barrier.is_aligned { Excuse::Exit } else { Excuse::Elsewhere };
+                barrier.is_lenient = !barrier.joins_block() || excuses[block] >= Some(least);
             }
         }
     }
 }
 
 /// The blocks whose barriers a thread may stay away from.
-fn excused_blocks(graph: &Graph, flow: &Flow, nodes: &[NodeId]) -> Option<IndexVec<BlockId, bool>> {
+fn excused_blocks(
+    graph: &Graph,
+    flow: &Flow,
+    nodes: &[NodeId],
+) -> Option<IndexVec<BlockId, Option<Excuse>>> {
     let differs = differing_values(graph, nodes);
     let (meeting, end) = post_dominators(graph, flow);
     let has = |block: BlockId, test: &dyn Fn(NodeId) -> bool| {
@@ -57,13 +72,13 @@ fn excused_blocks(graph: &Graph, flow: &Flow, nodes: &[NodeId]) -> Option<IndexV
             && graph.blocks[block].successors.iter().all(|&next| is_over[next]);
         waits[block] = has(block, &is_meeting);
     }
-    let mut is_excused = index_vec![false; graph.blocks.len()];
+    let mut excuses = index_vec![None; graph.blocks.len()];
     let mut visitor: IndexVec<BlockId, Option<(BlockId, usize)>> =
         index_vec![None; graph.blocks.len()];
     let mut steps_left = MAX_STEPS;
     for &block in &flow.order {
         let branch = graph.blocks[block].nodes.last().filter(|&&it| graph[it].kind == Kind::Branch);
-        if is_excused[block] || !branch.is_some_and(|&branch| differs[branch]) {
+        if excuses[block] == Some(Excuse::Exit) || !branch.is_some_and(|&branch| differs[branch]) {
             continue;
         }
         let meeting = if meeting[block] == block { end } else { meeting[block] };
@@ -79,11 +94,21 @@ fn excused_blocks(graph: &Graph, flow: &Flow, nodes: &[NodeId]) -> Option<IndexV
                 }
             }
         }
-        if is_over[meeting] || sides.iter().all(|passed| passed.iter().any(|&it| waits[it])) {
-            sides.iter().flatten().for_each(|&passed| is_excused[passed] = true);
+        let [first, second] = sides
+            .each_ref()
+            .map(|passed| FxHashSet::from_iter(passed.iter().copied().filter(|&it| waits[it])));
+        let both_wait = !first.is_empty() && !second.is_empty();
+        for &passed in sides.iter().flatten() {
+            // The other side cannot get here, and has a barrier of its own.
+            let is_apart = both_wait && !(first.contains(&passed) && second.contains(&passed));
+            let excuse = match is_over[meeting] {
+                true if !is_apart => Some(Excuse::Exit),
+                _ => both_wait.then_some(Excuse::Elsewhere),
+            };
+            excuses[passed] = excuses[passed].max(excuse);
         }
     }
-    Some(is_excused)
+    Some(excuses)
 }
 
 /// Each block's immediate post-dominator, and the block that stands for the end of the kernel.
