@@ -1,6 +1,6 @@
-//! One request, laid out so that it can be drawn. It holds no text of the user's.
+//! One request or one race, laid out so that it can be drawn. It holds no text of the user's.
 
-use crate::audit::Figures;
+use crate::audit::{Figures, Race};
 use crate::machine::cost::{Model, Request, Rule};
 use crate::machine::mask::{self, Mask, filter, lanes_of};
 use crate::machine::target::Service;
@@ -10,6 +10,18 @@ use crate::machine::target::Service;
 pub enum Picture {
     Banks(Banks),
     Sectors(Sectors),
+    #[doc(hidden)]
+    Meeting(Meeting),
+}
+
+/// Two threads that race on one byte.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Meeting {
+    pub warp_size: u32,
+    pub byte: u64,
+    /// The earlier first: each one's warp and lane, and a verb for what it does.
+    pub threads: [(u32, u8, &'static str); 2],
 }
 
 /// The costliest of the phases that shared memory serves a request in. Lanes of different
@@ -56,6 +68,12 @@ pub struct Sector {
 }
 
 impl Picture {
+    pub(crate) fn of_race(race: &Race, warp_size: u32) -> Self {
+        let threads =
+            [&race.first, &race.second].map(|it| (it.witness.warp, it.witness.lanes[0], it.verb()));
+        Self::Meeting(Meeting { warp_size, byte: race.byte, threads })
+    }
+
     /// The most wasteful request. The constant bank has no picture.
     pub(crate) fn new(figures: &Figures) -> Option<Self> {
         let (model, request) = (&figures.model, &figures.request());

@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{KernelDescriptor, OpId, OpKind, ValueId, VariableId};
 
-use super::flags::Nesting;
+use super::Nesting;
 use crate::facts::{Facts, Uniformity};
 
 pub(super) struct Uses<'a> {

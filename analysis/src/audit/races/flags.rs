@@ -1,93 +1,18 @@
 //! Finds the accesses by which threads may order themselves without a barrier.
 
-use index_vec::{IndexVec, index_vec};
-use rustc_hash::{FxHashMap, FxHashSet};
-use warpsight_syntax::descriptor::{
-    BarrierScope, KernelDescriptor, OpId, OpKind, Space, ValueId, VariableId,
-};
+use rustc_hash::FxHashSet;
+use warpsight_syntax::descriptor::{BarrierScope, OpId, OpKind, Space};
 
-use super::{Buffers, Kernel};
+use super::{Buffers, Kernel, Nesting};
 
 #[derive(Default)]
 pub(super) struct Flags {
     /// A loop may spin on what these read. Its thread may then be after anything.
     pub awaited: FxHashSet<OpId>,
-    /// Loads that are meant to see another thread's write whenever that lands: a flag beside a
-    /// fence, or a look at a word before an atomic on it.
+    /// Loads that a branch tests, in a kernel with a fence. They may be of a flag.
     pub polled: FxHashSet<OpId>,
+    /// Loads that feed an atomic on their buffer, which makes up for an old value.
     pub peeked: FxHashSet<OpId>,
-}
-
-/// Each op's place in the kernel.
-pub(super) struct Nesting<'a> {
-    descriptor: &'a KernelDescriptor,
-    parents: IndexVec<OpId, Option<OpId>>,
-    writes: FxHashMap<VariableId, Vec<OpId>>,
-}
-
-impl<'a> Nesting<'a> {
-    pub(super) fn new(descriptor: &'a KernelDescriptor) -> Self {
-        let mut parents = index_vec![None; descriptor.ops.len()];
-        let mut writes: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (id, op) in descriptor.ops.iter_enumerated() {
-            let inner = op.kind.blocks().into_iter().flat_map(|it| &descriptor.blocks[it]);
-            inner.for_each(|&it| parents[it] = Some(id));
-            if let OpKind::WriteVariable(variable, _) = op.kind {
-                writes.entry(variable).or_default().push(id);
-            }
-        }
-        Self { descriptor, parents, writes }
-    }
-
-    /// Innermost first.
-    pub(super) fn around(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
-        std::iter::successors(self.parents[op], |&it| self.parents[it])
-    }
-
-    pub(super) fn loops_around(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
-        self.around(op).filter(|&it| {
-            matches!(self.descriptor.ops[it].kind, OpKind::For { .. } | OpKind::Loop(_))
-        })
-    }
-
-    pub(super) fn condition(&self, op: OpId) -> Option<ValueId> {
-        if let OpKind::If { condition, .. } = self.descriptor.ops[op].kind {
-            Some(condition)
-        } else {
-            None
-        }
-    }
-
-    /// The branches around `op`, within its innermost loop.
-    fn branches_around(&self, op: OpId) -> impl Iterator<Item = OpId> + '_ {
-        let innermost = self.loops_around(op).next();
-        self.around(op)
-            .take_while(move |&it| Some(it) != innermost)
-            .filter(|&it| self.condition(it).is_some())
-    }
-
-    /// The loads and atomics whose results feed `ops`.
-    fn reads_behind(&self, ops: impl Iterator<Item = OpId>) -> Vec<OpId> {
-        let descriptor = self.descriptor;
-        let sources = |op| descriptor.operands(op).into_iter().map(|it| descriptor.values[it].op);
-        let mut pending: Vec<_> = ops.flat_map(sources).collect();
-        let (mut seen, mut variables, mut reads) =
-            (FxHashSet::default(), FxHashSet::default(), Vec::new());
-        while let Some(op) = pending.pop() {
-            match &descriptor.ops[op].kind {
-                _ if !seen.insert(op) => {}
-                OpKind::ReadVariable(variable) if variables.insert(*variable) => {
-                    pending.extend(self.writes.get(variable).into_iter().flatten());
-                }
-                OpKind::WriteVariable(..) => {
-                    pending.extend(sources(op).chain(self.branches_around(op)))
-                }
-                OpKind::Load(_) | OpKind::Atomic { .. } => reads.push(op),
-                _ => pending.extend(sources(op)),
-            }
-        }
-        reads
-    }
 }
 
 impl Flags {

@@ -12,6 +12,7 @@ mod copies;
 mod discarding;
 mod flags;
 mod manner;
+mod nesting;
 mod order;
 mod pairs;
 mod regions;
@@ -31,6 +32,7 @@ use crate::Target;
 use crate::engine::trace::Trace;
 use crate::machine::Machine;
 use manner::Manner;
+pub(crate) use nesting::Nesting;
 pub use report::{Race, RaceEnd, RaceVerdict};
 
 /// What every step needs.

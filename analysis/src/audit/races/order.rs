@@ -56,11 +56,18 @@ pub(super) fn cut(run: &mut Run<'_>, everyone: Threads) -> Vec<usize> {
         };
         busy[position] = busy[position] | busy[position + 1] | own;
     }
-    let (mut cuts, mut is_in_step) = (Vec::new(), true);
+    // How many barriers each thread has met without the rest. Others may be on another line.
+    let (mut cuts, mut met_apart, mut has_loss) = (Vec::new(), FxHashMap::default(), false);
     for (position, (sync, &busy)) in run.syncs.iter_mut().zip(&busy[1..]).enumerate() {
         let is_whole = (busy - sync.threads).is_empty();
+        let is_in_step = is_whole && !has_loss && {
+            let present = busy | sync.threads;
+            let mut counts =
+                present.iter().chain(met_apart.keys().copied()).map(|it| met_apart.get(&it));
+            met_apart.is_empty() || counts.next().is_none_or(|first| counts.all(|it| it == first))
+        };
         *sync = match sync.action {
-            Action::Doubt if is_whole && is_in_step => Sync { threads: busy, action: WHOLE },
+            Action::Doubt if is_in_step => Sync { threads: busy, action: WHOLE },
             Action::Doubt => Sync { action: Action::Loss, ..*sync },
             // That is a divergent barrier, after which anything may happen.
             Action::Block { needs_everyone: true, .. } if !is_whole => {
@@ -69,8 +76,14 @@ pub(super) fn cut(run: &mut Run<'_>, everyone: Threads) -> Vec<usize> {
             _ => *sync,
         };
         match sync.action {
-            Action::Block { count: None, .. } if is_whole && is_in_step => cuts.push(position),
-            Action::Block { count: None, .. } | Action::Loss => is_in_step = false,
+            Action::Block { count: None, .. } if is_in_step => {
+                met_apart.clear();
+                cuts.push(position);
+            }
+            Action::Block { count: None, .. } => {
+                sync.threads.iter().for_each(|it| *met_apart.entry(it).or_insert(0) += 1)
+            }
+            Action::Loss => has_loss = true,
             _ => {}
         }
     }

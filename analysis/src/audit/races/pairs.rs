@@ -62,6 +62,8 @@ struct Judge<'a, 'r> {
     order: Option<Order>,
     /// Whether the accesses at hand have syncs between them that cut nothing.
     has_syncs: bool,
+    /// How many bytes one of their visits stands for.
+    run_bytes: usize,
     /// By their touches' positions.
     contents: FxHashMap<usize, Rc<Content>>,
     /// The symbol bits of the open arguments.
@@ -112,6 +114,7 @@ pub(super) fn judge<'a>(
         run: &run,
         order,
         has_syncs: false,
+        run_bytes: 1,
         contents,
         argument_bits,
         judgement,
@@ -164,6 +167,7 @@ impl<'a> Judge<'a, '_> {
             is_sure &= order.is_complete();
             self.order = Some(order);
         }
+        self.run_bytes = shadow.run_bytes();
         let mut visits = shadow.visits(&footprints);
         visits.iter_mut().for_each(|it| it.footprint = members[it.footprint as usize] as u32);
         self.moment.steps += visits.len() as u64 / 4;
@@ -313,6 +317,7 @@ impl<'a> Judge<'a, '_> {
             thread: visits[it].thread.into(),
         });
         self.moment.steps += 1;
-        values::compare(&script, run, &a, &b)
+        let byte = visits[0].byte as usize;
+        values::compare(&script, run, &a, &b, byte..byte + self.run_bytes)
     }
 }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{BindingId, OpId, OpKind, ParameterId};
-use warpsight_syntax::reading::{Compiled, Provenance};
+use warpsight_syntax::reading::{Compiled, Provenance, SourceLocation};
 
-use super::Kernel;
-use super::flags::Nesting;
 use super::pairs::{Gravity, Meeting};
 use super::replay::Touch;
+use super::{Kernel, Nesting};
 use crate::audit::rules::data_race::DataRace;
 use crate::audit::rules::warp_synchronous::WarpSynchronous;
 use crate::audit::{AccessKind, Anchor, Claim, Finding, KernelAudit, Witness};
@@ -149,6 +148,18 @@ enum Line {
     Op(OpId),
 }
 
+/// From its innermost line in a file that `other` passes through too. In `s[i] += s[j]` on a
+/// `float3`, that is this line, and not three in the header that defines the operator.
+fn beside(own: &Provenance, other: Option<&Provenance>) -> Provenance {
+    let is_shared =
+        |line: &SourceLocation| other.is_none_or(|it| it.lines().any(|it| it.path == line.path));
+    let mut lines = own.lines().skip_while(|it| !is_shared(it)).cloned();
+    lines.next().map_or_else(
+        || own.clone(),
+        |location| Provenance { location, call_sites: lines.collect() },
+    )
+}
+
 /// The worst race stands for the copies that unrolling and inlining made of its lines.
 pub(super) fn findings(
     mut races: Vec<Race>,
@@ -160,12 +171,13 @@ pub(super) fn findings(
     });
     let (mut places, mut seen) = (FxHashMap::default(), FxHashSet::default());
     races.retain_mut(|race| {
-        let mut lines = [&mut race.first, &mut race.second].map(|end| {
-            let place = places.entry(end.op).or_insert_with(|| compiled?.provenance(end.op));
-            end.provenance.clone_from(place);
-            place.as_ref().map_or(Line::Op(end.op), |it| {
-                Line::Source(it.location.path.clone(), it.location.line)
-            })
+        let mut place = |op| places.entry(op).or_insert_with(|| compiled?.provenance(op)).clone();
+        let [first, second] = [place(race.first.op), place(race.second.op)];
+        race.first.provenance = first.as_ref().map(|it| beside(it, second.as_ref()));
+        race.second.provenance = second.as_ref().map(|it| beside(it, first.as_ref()));
+        let mut lines = [&race.first, &race.second].map(|end| match &end.provenance {
+            Some(it) => Line::Source(it.location.path.clone(), it.location.line),
+            None => Line::Op(end.op),
         });
         lines.sort();
         seen.insert(lines)

@@ -6,10 +6,10 @@ use rustc_hash::FxHashSet;
 use warpsight_syntax::descriptor::OpId;
 
 use super::discarding::{self, Uses};
-use super::flags::{Flags, Nesting};
+use super::flags::Flags;
 use super::pairs::{self, Gravity, Judgement, Meeting, Pair};
 use super::replay::{self, Script};
-use super::{Buffers, Kernel, Race};
+use super::{Buffers, Kernel, Nesting, Race};
 use crate::engine::moment::Moment;
 use crate::engine::scenario::{NOMINAL, Scenario, UNLIKE};
 use crate::engine::term::{Origin, SymbolId};

@@ -153,6 +153,10 @@ impl Shadow {
         is_contested
     }
 
+    pub(super) fn run_bytes(&self) -> usize {
+        1 << self.zeros
+    }
+
     /// In order, for the footprints that were last marked.
     pub(super) fn visits(&self, footprints: &[&Footprint]) -> Vec<Visit> {
         let mut visits = Vec::new();

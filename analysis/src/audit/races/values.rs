@@ -1,5 +1,6 @@
 //! Whether two threads that store to one byte store the same.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use warpsight_syntax::descriptor::{BinaryOp, BindingId, OpKind, Space, UnaryOp, ValueId};
@@ -136,12 +137,13 @@ pub(super) struct Stored<'a> {
     pub thread: usize,
 }
 
-/// Over the bytes that both write.
+/// Over `bytes`, which both write.
 pub(super) fn compare(
     script: &Script<'_, '_>,
     run: &Run<'_>,
     a: &Stored<'_>,
     b: &Stored<'_>,
+    bytes: Range<usize>,
 ) -> Likeness {
     let terms = &script.kernel.trace.terms;
     // Whether a term has no values but those that the run has seen.
@@ -189,8 +191,5 @@ pub(super) fn compare(
             _ => Likeness::Unsure,
         }
     };
-    (own.start.max(other.start)..own.end.min(other.end))
-        .map(likeness)
-        .max()
-        .unwrap_or(Likeness::Same)
+    bytes.map(likeness).max().unwrap_or(Likeness::Same)
 }

@@ -19,6 +19,7 @@ pub(super) fn remedy(finding: &Finding) -> Option<(FixKind, Anchor)> {
         Code::BankConflict => Some((FixKind::Layout, buffer)),
         Code::Uncoalesced | Code::SharedPromotion => Some((FixKind::Promotion, buffer)),
         Code::VectorLoadFusion | Code::VectorStoreFusion => Some((FixKind::Fusion, finding.anchor)),
+        Code::DataRace | Code::WarpSynchronous => Some((FixKind::Barrier, finding.anchor)),
         _ => None,
     }
 }
@@ -36,6 +37,9 @@ impl Document {
                 Draft::new(file, kernel.origin, &kernel.kernel, &self.settings, self.target);
             let mut fixes = match wanted {
                 (FixKind::Fusion, Anchor::Op(op)) => fix::fusion::offer(&draft, &entry.audit, op)?,
+                (FixKind::Barrier, Anchor::Op(op)) => {
+                    fix::barrier::offer(&draft, &entry.audit, op)?
+                }
                 (FixKind::Layout, Anchor::Binding(binding)) => fix::layout::offer(&draft, binding)?,
                 (FixKind::Promotion, Anchor::Binding(binding)) => fix::promote::offer(
                     &draft,
@@ -62,9 +66,9 @@ impl Document {
             let findings: Vec<&Finding> = shown.findings().collect();
             let touches = |anchor| kernel.span(anchor).touches(span);
             let is_here = |it: &&&Finding| {
-                // A fusion is offered at each of its accesses, and not at their buffer.
+                // A fusion or a barrier is offered at each of its accesses, and not at their buffer.
                 touches(it.anchor)
-                    || match it.code.is_opportunity() {
+                    || match it.code.is_opportunity() || it.race().is_some() {
                         true => it.notes.iter().filter_map(|note| note.anchor).any(touches),
                         false => it.binding.map(Anchor::Binding).is_some_and(touches),
                     }

@@ -7,7 +7,7 @@ use super::actions::remedy;
 use crate::audit::{AccessReport, Anchor};
 use crate::fix::FixKind;
 use crate::wording::code;
-use crate::{Hover, Picture};
+use crate::{AuditedKernel, Hover, Picture};
 
 impl Document {
     pub fn hover(&mut self, offset: usize) -> Option<Hover> {
@@ -25,15 +25,26 @@ impl Document {
             let source = kernel.compiled().and_then(|it| it.source_of(access.op));
             details.extend(source.map(|it| format!("compiled from {}", code(&it.to_string()))));
             let wanted = wanted.filter(|_| kernel.compiled().is_none());
-            details.extend(wanted.map(|wanted| match self.offer(&kernel, wanted) {
-                Ok(fixes) => format!("quick fix: {}", fixes[0].title),
-                Err(reason) if wanted.0 == FixKind::Promotion => {
-                    format!("no staging in shared memory: {reason}")
-                }
-                Err(reason) => format!("no quick fix: {reason}"),
-            }));
+            details.extend(wanted.map(|wanted| self.fix_line(&kernel, wanted)));
             (access.headline(), details)
         });
-        Some(Hover { span: span_of(hovered), sections: sections.collect(), pictures })
+        let mut hover = Hover { span: span_of(hovered), sections: sections.collect(), pictures };
+        let races = self.shown(&kernel, &[]).races_at(|it| it.0 == Anchor::Op(hovered.op));
+        for race in races.cloned().collect::<Vec<_>>() {
+            let wanted = remedy(&race).filter(|_| kernel.compiled().is_none());
+            let fix = wanted.map(|it| self.fix_line(&kernel, it));
+            self.shown(&kernel, &[]).lead_with(&race, fix, &mut hover);
+        }
+        Some(hover)
+    }
+
+    fn fix_line(&mut self, kernel: &AuditedKernel, wanted: (FixKind, Anchor)) -> String {
+        match self.offer(kernel, wanted) {
+            Ok(fixes) => format!("quick fix: {}", fixes[0].title),
+            Err(reason) if wanted.0 == FixKind::Promotion => {
+                format!("no staging in shared memory: {reason}")
+            }
+            Err(reason) => format!("no quick fix: {reason}"),
+        }
     }
 }

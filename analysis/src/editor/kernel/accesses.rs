@@ -36,13 +36,17 @@ impl AccessReport {
 }
 
 impl<'a> Shown<'a> {
-    /// Whether or not a comment allows them.
+    /// Whether or not a comment allows them. A race is not of one access alone.
     pub(in crate::editor) fn findings_of(
         &self,
         access: &AccessReport,
     ) -> impl Iterator<Item = &'a Finding> + use<'a> {
         let own = (Anchor::Op(access.op), Some(access.binding));
-        self.kernel.audit.findings.iter().filter(move |it| (it.anchor, it.binding) == own)
+        self.kernel
+            .audit
+            .findings
+            .iter()
+            .filter(move |it| (it.anchor, it.binding) == own && it.race().is_none())
     }
 
     /// Those of compiled code, which as a rule are no diagnostics.

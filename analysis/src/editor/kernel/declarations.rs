@@ -46,6 +46,7 @@ impl Shown<'_> {
         };
         if binding.space == Space::Shared {
             facts.extend(occupancy(&launched, binding, self.kernel.audit.target, self.registers()));
+            facts.push(self.race_fact(id).into());
         }
         if self.kernel.audit.accesses.iter().all(|it| it.binding != id) {
             facts.push("it is never accessed".into());

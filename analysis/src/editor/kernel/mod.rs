@@ -4,6 +4,7 @@ mod accesses;
 mod copies;
 mod declarations;
 mod launch;
+mod races;
 mod review;
 
 use std::sync::Arc;

@@ -66,9 +66,12 @@ fn write_picture(markup: &mut Markup, picture: &Picture, presentation: Presentat
     match presentation.picture {
         PictureStyle::Off => {}
         PictureStyle::Svg if markup.is_markdown => {
-            let places = if matches!(picture, Picture::Banks(_)) { "banks" } else { "sectors" };
-            let description = format!("The lanes of the worst request, and their {places}");
-            picture::svg(picture, presentation.theme).inspect(|it| markup.image(&description, it));
+            let description = match picture {
+                Picture::Banks(_) => "The lanes of the worst request, and their banks",
+                Picture::Sectors(_) => "The lanes of the worst request, and their sectors",
+                _ => "The two threads, and the byte on which they meet",
+            };
+            picture::svg(picture, presentation.theme).inspect(|it| markup.image(description, it));
         }
         _ => _ = picture::text(picture).inspect(|text| markup.code("text", text)),
     }

@@ -2,7 +2,7 @@
 //!
 //! Only numbers and fixed words go into it, so nothing needs escaping.
 
-use warpsight_analysis::{Banks, Picture, Sectors};
+use warpsight_analysis::{Banks, Meeting, Picture, Sectors};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Theme {
@@ -65,6 +65,7 @@ pub(crate) fn svg(picture: &Picture, theme: Option<Theme>) -> Option<String> {
     match picture {
         Picture::Banks(picture) => canvas.banks(picture),
         Picture::Sectors(picture) => canvas.sectors(picture),
+        Picture::Meeting(picture) => canvas.meeting(picture),
         _ => return None,
     }
     let Palette { ink, faint, good, bad, paper } =
@@ -167,6 +168,39 @@ impl Canvas {
             (Style::Used, &format!("{used} bytes used")),
             (Style::Wasted, &format!("{wasted} bytes wasted")),
         ]);
+    }
+
+    /// Each thread in its warp's row, with the byte between them.
+    fn meeting(&mut self, picture: &Meeting) {
+        const BYTE_WIDTH: f64 = 76.0;
+        let (lanes, centre) = (picture.warp_size as usize, LEFT + WIDTH / 2.0);
+        let top = (UPPER + LOWER) / 2.0;
+        let rows = [(UPPER, UPPER + CELL_HEIGHT, top), (LOWER, LOWER, top + CELL_HEIGHT)];
+        for (&(warp, lane, _), (y, from, to)) in picture.threads.iter().zip(rows) {
+            let style = |it| if it == usize::from(lane) { Style::Bad } else { Style::Idle };
+            self.row(&format!("warp {warp}"), y, &(0..lanes).map(style).collect::<Vec<_>>());
+            let (x, half) = (middle(lane.into(), lanes), (from + to) / 2.0);
+            self.shapes +=
+                &format!("<path class='bad' fill='none' d='M{x:.1} {from}V{half}H{centre}V{to}'/>");
+        }
+        self.cell(centre - BYTE_WIDTH / 2.0, top, BYTE_WIDTH, Style::Bad);
+        self.text(
+            centre,
+            top + CELL_HEIGHT - 3.8,
+            "middle",
+            Style::Bad,
+            &format!("byte {}", picture.byte),
+        );
+        let [first, second] = picture
+            .threads
+            .map(|(warp, lane, verb)| format!("lane {lane} of warp {warp} {verb} it"));
+        self.text(
+            centre,
+            FOOTING + 6.0,
+            "middle",
+            "name",
+            &format!("{first}, and {second}, in either order"),
+        );
     }
 
     /// Numbered cells. Where they are too narrow for their numbers, they are numbered at intervals.

@@ -1,6 +1,6 @@
 //! A request in ASCII, for clients that show no images.
 
-use warpsight_analysis::{Bank, Banks, Picture, Sector, Sectors};
+use warpsight_analysis::{Bank, Banks, Meeting, Picture, Sector, Sectors};
 
 /// Banks or sectors that get a row each. The rest are counted.
 const ROWS: usize = 6;
@@ -11,8 +11,20 @@ pub(crate) fn text(picture: &Picture) -> Option<String> {
     match picture {
         Picture::Banks(picture) => Some(banks(picture).join("\n")),
         Picture::Sectors(picture) => Some(sectors(picture).join("\n")),
+        Picture::Meeting(picture) => Some(meeting(picture).join("\n")),
         _ => None,
     }
+}
+
+fn meeting(picture: &Meeting) -> [String; 3] {
+    let [first, second] =
+        picture.threads.map(|(warp, lane, verb)| format!("warp {warp}, lane {lane} {verb} "));
+    let width = first.len().max(second.len()) + 2;
+    [
+        format!("{first:-<width$}+"),
+        format!("{:width$}X byte {}, in either order", "", picture.byte),
+        format!("{second:-<width$}+"),
+    ]
 }
 
 fn banks(picture: &Banks) -> Vec<String> {

@@ -1,0 +1,189 @@
+//! What is reported of small kernels, and what is not.
+
+use warpsight_analysis::RaceVerdict::{self, Free, Undecided};
+use warpsight_analysis::{Code, Target, audit};
+use warpsight_syntax::descriptor::OpId;
+
+use crate::support::parse;
+
+fn kernel(threads: u32, body: &str) -> String {
+    format!(
+        "kernel k workgroup({threads}) {{\n  param n: u32\n  param m: u32\n  global g: u32[]\n  \
+         shared s: u32[1024]\n  shared flag: u32[1]\n  %t = local_id.x\n{}\n}}\n",
+        body.replace("; ", "\n")
+    )
+}
+
+/// Each race as the lines of `body` that it is between, counted from 1, and the verdict on `s`.
+fn races_on(target: &str, threads: u32, body: &str) -> (Vec<(Code, usize, usize)>, RaceVerdict) {
+    let text = kernel(threads, body);
+    let kernel = parse(&text);
+    let audit = audit(&kernel.descriptor, Target::named(target).unwrap());
+    let line = |op: OpId| text[..kernel.source_map.ops[op].start].matches('\n').count() - 6;
+    let races = audit
+        .findings
+        .iter()
+        .filter_map(|it| Some((it.code, line(it.race()?.first.op), line(it.race()?.second.op))));
+    let mut races: Vec<_> = races.collect();
+    races.sort_by_key(|it| (it.1, it.2));
+    (races, audit.race_verdict(1.into()))
+}
+
+#[track_caller]
+fn races(threads: u32, body: &str, lines: &[(usize, usize)]) {
+    let expected = lines.iter().map(|&(first, second)| (Code::DataRace, first, second)).collect();
+    assert_eq!(races_on("sm_80", threads, body), (expected, RaceVerdict::Raced), "{body}");
+}
+
+#[track_caller]
+fn is(verdict: RaceVerdict, threads: u32, body: &str) {
+    assert_eq!(races_on("sm_80", threads, body), (Vec::new(), verdict), "{body}");
+}
+
+#[test]
+fn a_barrier_parts_a_store_from_another_threads_load() {
+    races(64, "store s[%t], %t; %v = load s[63 - %t]", &[(1, 2)]);
+    races(64, "store s[%t], %t; fence.block; %v = load s[63 - %t]", &[(1, 3)]);
+    is(Free, 64, "store s[%t], %t; barrier; %v = load s[63 - %t]");
+    is(Free, 64, "store s[%t], %t; %v = load s[%t]");
+}
+
+#[test]
+fn a_loop_races_with_its_next_iteration_unless_it_has_two_buffers() {
+    let body = |half: &str, end: &str| {
+        format!(
+            "for %i in 0..n {{; store s[{half} + %t], %i; barrier; %v = load s[{half} + 63 - %t]; {end}}}"
+        )
+    };
+    races(64, &body("0", ""), &[(4, 2)]);
+    is(Free, 64, &body("0", "barrier; "));
+    is(Free, 64, &body("%i % 2 * 64", ""));
+    is(Free, 64, &body("(%i & 3) * 64", ""));
+    // Every other pair of iterations shares a buffer.
+    races(64, &body("%i / 2 % 2 * 64", ""), &[(4, 2)]);
+}
+
+#[test]
+fn the_last_iteration_of_a_long_loop_meets_what_follows() {
+    let body = |test: &str| {
+        format!(
+            "for %i in 0..100000 {{; %v = load s[63 - %t]; if {test} {{ barrier }}; }}; store s[%t], %t"
+        )
+    };
+    races(64, &body("%i + 1 < 100000"), &[(2, 5)]);
+    assert_eq!(races_on("sm_80", 64, &body("%i + 1 == 100000")).0, []);
+}
+
+#[test]
+fn stores_of_one_value_are_harmless() {
+    is(Free, 64, "store s[0], 1");
+    is(Free, 64, "store s[0], n; %v = load s[0]");
+    is(Free, 64, "%v = load g[%t % 32]; store s[%t % 32], %v; %w = load s[%t % 32]");
+    races(64, "store s[%t % 32], %t", &[(1, 1)]);
+    races(64, "%v = load g[%t]; store s[%t % 32], %v", &[(2, 2)]);
+    is(Undecided, 64, "%v = load g[%t]; store s[0], subgroup_add(%v) & 0");
+}
+
+#[test]
+fn atomics_race_only_with_plain_accesses() {
+    is(Free, 64, "atomic.add s[0], 1; atomic.max s[%t % 2], %t");
+    races(64, "if %t == 0 { store s[0], 0 }; atomic.add s[0], 1", &[(1, 2)]);
+    races(64, "atomic.add s[0], 1; %v = load s[0]", &[(1, 2)]);
+    is(Undecided, 64, "%v = load s[0]; if %t > %v { atomic.max s[0], %t }");
+}
+
+#[test]
+fn lanes_of_a_warp_need_a_barrier_of_theirs() {
+    let swap =
+        |between: &str, lane: u32| format!("store s[%t], %t; {between}; %v = load s[%t ^ {lane}]");
+    races(64, &swap("// nothing", 1), &[(1, 3)]);
+    is(Free, 64, &swap("barrier.warp", 1));
+    races(64, &swap("barrier.warp", 32), &[(1, 3)]);
+    is(Free, 64, &swap("barrier.warp 0xff << (lane_id & 24)", 4));
+    races(64, &swap("barrier.warp 0xff << (lane_id & 24)", 8), &[(1, 3)]);
+    assert_eq!(races_on("gfx942", 64, &swap("// nothing", 32)), (vec![], Free));
+    for between in ["fence.thread", "%x = subgroup_shuffle(%t, 0)"] {
+        let body = swap(between, 1) + "; fence.thread";
+        assert_eq!(races_on("sm_80", 64, &body).0, [(Code::WarpSynchronous, 1, 3)]);
+        races(64, &(swap(between, 32) + "; fence.thread"), &[(1, 3)]);
+    }
+}
+
+#[test]
+fn a_counted_barrier_orders_those_who_meet_at_it() {
+    let halves =
+        |other: u32| format!("store s[%t], %t; barrier 1 + %t / 64, 64; %v = load s[%t ^ {other}]");
+    is(Free, 128, &halves(32));
+    races(128, &halves(64), &[(1, 3)]);
+    let (consume, arrive, store) = (
+        "if %t >= 32 {; barrier 1, 64; %v = load s[%t - 32]; } else {",
+        "barrier.arrive 1, 64",
+        "store s[%t], %t",
+    );
+    is(Free, 64, &format!("{consume}; {store}; {arrive}; }}"));
+    races(64, &format!("{consume}; {arrive}; {store}; }}"), &[(3, 6)]);
+}
+
+#[test]
+fn a_thread_that_has_exited_holds_no_barrier_up() {
+    is(Free, 64, "store s[%t], %t; if %t >= 48 { return }; barrier.lenient; %v = load s[63 - %t]");
+    races(
+        64,
+        "if %t >= 48 { return }; barrier.lenient; store s[%t], %t; %v = load s[47 - %t]",
+        &[(3, 4)],
+    );
+    // That is one fault, which has its own warning.
+    is(Undecided, 64, "store s[%t], %t; if %t < 32 { barrier }; %v = load s[63 - %t]");
+}
+
+#[test]
+fn a_copy_is_under_way_until_its_wait() {
+    let (copy, commit) = ("copy s[%t], g[%t]", "call \"cp.async.commit_group\"");
+    races(64, &format!("{copy}; %v = load s[%t]"), &[(1, 2)]);
+    races(64, &format!("{copy}; barrier; %v = load s[63 - %t]"), &[(1, 3)]);
+    races(64, &format!("{copy}; barrier; async_wait \"s\"; %v = load s[63 - %t]"), &[(1, 4)]);
+    is(Free, 64, &format!("{copy}; async_wait \"s\"; barrier; %v = load s[63 - %t]"));
+    let staged = |stage: u32| {
+        format!(
+            "{copy}; {commit}; copy s[64 + %t], g[%t]; {commit}; call \"cp.async.wait_group\", 1; %v = load s[{stage} + %t]"
+        )
+    };
+    is(Free, 64, &staged(0));
+    races(64, &staged(64), &[(3, 6)]);
+}
+
+#[test]
+fn nothing_is_said_of_data_or_of_flags() {
+    is(Undecided, 64, "%i = load g[%t]; store s[%i], %t; %v = load s[%t]");
+    is(Undecided, 64, "%i = load g[%t]; if %i > 0 { store s[%t], %t }; %v = load s[63 - %t]");
+    is(
+        Undecided,
+        64,
+        "%i = load g[0]; store s[%t], %t; if %i > 0 { barrier }; %v = load s[63 - %t]",
+    );
+    is(
+        Undecided,
+        64,
+        "store s[%t], %t; call \"mbarrier.try_wait.shared.b64\"; %v = load s[63 - %t]",
+    );
+    let spin = "loop {; %f = load flag[0]; if %f != 0 { break }; }; fence.block; %v = load s[0]";
+    is(
+        Undecided,
+        64,
+        &format!(
+            "if %t >= 32 {{; {spin}; }}; if %t == 0 {{; store s[0], 7; fence.block; store flag[0], 1; }}"
+        ),
+    );
+    is(Free, 64, "%i = load g[%t]; store s[%t], %i; barrier; %v = load s[%i]");
+}
+
+#[test]
+fn a_race_does_not_rest_on_the_value_taken_for_an_argument() {
+    // The host may see to it that `n` is at most 16, or at least 64, or that `m` is set.
+    is(Undecided, 64, "if %t < n { store s[%t], 1 }; store s[16 + %t], 2");
+    is(Undecided, 64, "store s[16 + %t], %t; for %i in 0..n { %v = load s[%i] }");
+    is(Undecided, 64, "store s[%t], %t; %v = load s[n % 512 + 1 + %t]");
+    is(Undecided, 64, "store s[%t], %t; if m < 4 { barrier }; %v = load s[63 - %t]");
+    races(64, "if %t < n { store s[%t], %t }; for %i in 0..m { %v = load s[%i] }", &[(1, 2)]);
+    races(64, "if n == 2 {; store s[%t], %t; %v = load s[63 - %t]; }", &[(2, 3)]);
+}
