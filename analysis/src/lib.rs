@@ -45,6 +45,7 @@ pub use warpsight_syntax::reading::{Compiled, Format, SourceLocation};
 pub use {
     audit::{Race, RaceEnd, RaceVerdict},
     editor::digest::{Instance, Spot, Topic, digest},
+    editor::picture::Meeting,
     editor::source_fixes::{Remedy, Repair, Repaired, Setback, Workshop},
     editor::source_view::{Build, Moves, SourceDiagnostic, SourceView},
     settings::Libraries,

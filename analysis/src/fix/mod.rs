@@ -3,6 +3,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod allow;
+pub(crate) mod barrier;
 pub(crate) mod cuda;
 mod diff;
 mod draft;
@@ -44,6 +45,8 @@ pub enum FixKind {
     Allow,
     /// Replaces accesses to consecutive elements with one vector access.
     Fusion,
+    /// Inserts the barrier that a race lacks.
+    Barrier,
 }
 
 /// Fixes with the preferred one first, or why there is none.

@@ -8,6 +8,7 @@ mod accesses;
 mod build;
 mod diagnostics;
 mod moves;
+mod races;
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -176,7 +177,7 @@ fn signature<'a>(kernel: &Shown<'a>) -> &'a str {
 
 impl View for SourceView {
     fn hover(&mut self, offset: usize) -> Option<Hover> {
-        self.hover_access(offset)
+        self.hover_access(offset).map(|it| self.with_races(it))
     }
 
     fn describe(&mut self, offset: usize) -> Option<Description> {
