@@ -92,6 +92,16 @@ fn the_launch_is_not_known() {
 }
 
 #[test]
+fn a_row_that_cannot_be_written_twice_gets_no_swizzle() {
+    let measured = |write| with(write, "t[x][y] / sizeof t");
+    check(&[
+        (measured("t[n++ + y][x]"), "takes the size"),
+        (format!("#define NEXT n++\n{}", measured("t[NEXT + y][x]")), "takes the size"),
+        (measured("t[(int)t[0][y] + y][x]"), "takes the size"),
+    ]);
+}
+
+#[test]
 fn no_layout_would_do() {
     let counter = "__shared__ unsigned total;\n  atomicMax(&total, in[x] > y);\n  out[x] = atomicExch(&total, x);";
     check(&[(kernel("k", "32", counter), "the lanes meet on one word")]);

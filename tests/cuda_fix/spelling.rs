@@ -62,6 +62,16 @@ fn a_pad_in_dynamic_memory_grows_the_launch() {
 }
 
 #[test]
+fn a_launch_grows_by_the_pitch_s_own_name() {
+    let source = transpose("k", "extern __shared__ float s[];", "s[y * W + x]", "s[x * W + y]");
+    check(
+        &format!("#define W 32\n{}", source.replace(">>>", ", 4096>>>")),
+        "Pad rows of `s` to 33 (32-way -> conflict-free, +128 B)",
+        &[("* W", "* (W + 1)"), ("4096", "4096 * (W + 1) / W")],
+    );
+}
+
+#[test]
 fn a_typed_pointer_stands_for_dynamic_memory() {
     let declaration = "extern __shared__ char bytes[];\n  float *s = (float *)bytes;";
     let source = transpose("k", declaration, "s[y * blockDim.x + x]", "s[x * blockDim.x + y]");
@@ -172,7 +182,10 @@ fn transposes_of_uneven_widths_are_eased() {
         else {
             return;
         };
-        assert_eq!(said, format!("k.cu: Swizzle `t` ({outcome} -> 2-way, +0 B)\n"));
+        assert!(
+            said.starts_with(&format!("k.cu: Swizzle `t` ({outcome} -> 2-way, +0 B)\n")),
+            "{said}"
+        );
     }
 }
 
@@ -206,4 +219,22 @@ fn arrays_with_one_swizzle_share_its_function() {
             "{said}{fixed}"
         );
     }
+}
+
+#[test]
+fn a_column_may_be_bounded_in_any_usual_way() {
+    let body = "__shared__ float t[32][32];
+  for (int i = x; i < n + 1024; i += blockDim.x) t[i / 32 % 32][i & 31] = in[i];
+  __syncthreads();
+  float sum = 0;
+  for (int k = 0; k < min(32, 40 + n - (int)blockIdx.x * 32); k++) sum += t[x][k] * in[k];
+  for (int k = 0; k < 32 && k < n; k++) sum += t[x][k];
+  for (int k = 1; k < 32; k *= 2) sum += t[x][k ^ 3];
+  if (n >= 0 && n < 32) sum += t[x][n];
+  out[x] = sum + t[(int)in[0]][(unsigned)in[x] % 24];";
+    check(
+        &kernel("k", "32", body),
+        "Pad rows of `t` to 33 (32-way -> conflict-free, +128 B)",
+        &[("t[32][32]", "t[32][33]")],
+    );
 }

@@ -41,6 +41,24 @@ scenario(
 );
 
 scenario(
+  "the light bulb pads a tile in a .cu, and undo brings its conflict back",
+  { files, hasToolkit: true },
+  async (code) => {
+    await sees(code.squiggles("warning"));
+    await code.goTo("tile.cu", "tile[threadIdx.x]");
+    // Whether or not its check has ended.
+    await code.applyFix(/Pad (rows of|or swizzle)/);
+    await sees(code.line(/tile\[32\]\[33\]/));
+    await sees(code.status, "Warpsight: clean");
+
+    await code.run("Undo");
+    await sees(code.line(/tile\[32\]\[32\]/));
+    await sees(code.status, "Warpsight: 1 warning");
+    assert.equal(code.onDisk("tile.cu"), TILE);
+  },
+);
+
+scenario(
   "a header is checked through the file that includes it, for the target that is picked",
   {
     files: {

@@ -126,8 +126,10 @@ impl Job {
         if status == Status::Passed {
             titles.iter().for_each(|title| remark(format_args!("{path}: {title}")));
             let text = SourceText::new(Language::Cuda, text);
-            for (place, reason) in declined {
-                remark(format_args!("{path}:{}: not fixed: {reason}", text.line_of(place.start)));
+            // The other files of a directory speak for themselves.
+            for (place, reason) in declined.iter().filter(|it| it.0.is_some() || self.is_named) {
+                let line = place.map(|it| format!(":{}", text.line_of(it.start)));
+                remark(format_args!("{path}{}: not fixed: {reason}", line.unwrap_or_default()));
             }
         }
         status

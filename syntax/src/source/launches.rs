@@ -4,6 +4,21 @@ use super::SourceText;
 use crate::Span;
 
 impl SourceText {
+    /// Whether it is a name that the file defines outside any function, class or template, so that
+    /// it means the same to a kernel and to its launch.
+    pub fn is_global(&self, name: &str) -> bool {
+        let first = self.tokens().iter().find(|it| it.is_name() && self.slice(it.span) == name);
+        first.is_some_and(|it| {
+            let mut around = self.nodes_around(it.span).into_iter().map(|it| it.kind());
+            !around.any(|it| {
+                matches!(
+                    it,
+                    "function_definition" | "template_declaration" | "field_declaration_list"
+                )
+            })
+        })
+    }
+
     /// The third argument of each `<<<>>>` of the kernel. `None` if the file does anything else with
     /// the kernel's name, as `cudaFuncSetAttribute` or a macro would.
     pub fn shared_sizes(&self, kernel: &str) -> Option<Vec<Span>> {

@@ -82,6 +82,23 @@ impl SourceText {
         TextEdit::insertion(end, text)
     }
 
+    /// Where each loop around `span` starts, unless a pragma or a macro may say how to unroll it.
+    pub fn plain_loops(&self, span: Span) -> Vec<usize> {
+        let around = self.nodes_around(span).into_iter();
+        let loops = around
+            .filter(|it| matches!(it.kind(), "for_statement" | "while_statement" | "do_statement"));
+        let is_plain = |&start: &usize| {
+            let before = self.token_position(start) - 1;
+            match self.word(before) {
+                ")" => self
+                    .opening(before)
+                    .is_some_and(|it| matches!(self.word(it - 1), "if" | "for" | "while")),
+                word => matches!(word, ";" | "{" | "}" | "else"),
+            }
+        };
+        loops.map(|it| it.start_byte()).filter(is_plain).collect()
+    }
+
     /// Whether the file has this code, however it is laid out, where the code at `span` sees it in
     /// every build.
     pub fn has_in_scope(&self, code: &str, span: Span) -> bool {

@@ -12,6 +12,8 @@ use crate::engine::term::{Node, Operator, Origin, Symbol, SymbolId, TermId, Term
 pub(super) struct Trips {
     stride: TermId,
     distance: TermId,
+    /// A bound on the distance. That of `k < min(n, 32)` is 32, though `min(n, 32) - k` may wrap.
+    farthest: i128,
 }
 
 impl Trips {
@@ -20,7 +22,12 @@ impl Trips {
         let ascends = terms.binary(BinaryOp::Less, start, end);
         let advances = terms.with_number(BinaryOp::Greater, step, 0);
         let starts = terms.and(ascends, advances);
-        Self { stride: magnitude(terms, step), distance: distance(terms, starts, start, end, 0) }
+        let farthest = terms[end].range.1 - terms[start].range.0;
+        Self {
+            stride: magnitude(terms, step),
+            distance: distance(terms, starts, start, end, 0),
+            farthest,
+        }
     }
 
     /// Of a comparison between a counter and an invariant, unless the counter could wrap past it.
@@ -61,6 +68,10 @@ impl Trips {
         let trips = Self {
             stride: magnitude(terms, closing),
             distance: distance(terms, holds, low.0, high.0, slack),
+            farthest: match test {
+                BinaryOp::NotEqual => u64::MAX.into(),
+                _ => terms[high.0].range.1 - terms[low.0].range.0 + i128::from(slack),
+            },
         };
 
         // With an open bound or stride, a launch that would wrap the counter is taken not to happen.
@@ -98,7 +109,8 @@ impl Trips {
 
     /// One more: a condition tested at the end of an iteration lets the next one start.
     pub(super) fn plus_one(self, terms: &mut Terms) -> Self {
-        Self { distance: sum(terms, self.distance, self.stride), ..self }
+        let farthest = self.farthest.max(0) + terms[self.stride].range.1;
+        Self { distance: sum(terms, self.distance, self.stride), farthest, ..self }
     }
 
     pub(super) fn holds(self, terms: &mut Terms, iteration: TermId) -> TermId {
@@ -119,7 +131,8 @@ impl Trips {
 
     /// No thread counts more.
     pub(super) fn most(self, terms: &Terms) -> u64 {
-        (terms[self.distance].range.1 as u64).div_ceil(terms[self.stride].range.0.max(1) as u64)
+        (terms[self.distance].range.1.min(self.farthest.max(0)) as u64)
+            .div_ceil(terms[self.stride].range.0.max(1) as u64)
     }
 
     /// Whether the count rests on something that the launch does not declare.

@@ -19,12 +19,12 @@ use std::sync::Arc;
 
 use warpsight_syntax::TextEdit;
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor};
-use warpsight_syntax::reading::Compiled;
+use warpsight_syntax::reading::{Compiled, SourceLocation};
 use warpsight_syntax::source::{SharedArray, SourceText};
 
 use super::layout::{self, Forecast, Waste};
 use super::{Fix, FixKind, edits_between};
-use crate::audit::{Code, KernelAudit};
+use crate::audit::{Code, Finding, KernelAudit};
 use manner::Manner;
 use proof::Sizes;
 pub(crate) use refusal::Refusal;
@@ -40,6 +40,19 @@ pub(crate) struct Launched {
     pub audit: Arc<KernelAudit>,
     /// That of the file that is edited, as this kernel's PTX records it.
     pub path: Option<Arc<str>>,
+}
+
+impl Launched {
+    /// Whether a place is in the file that is edited.
+    pub(crate) fn is_edited(&self, place: &SourceLocation) -> bool {
+        Some(&place.path) == self.path.as_ref()
+    }
+
+    /// Its findings of one kind that no comment allows.
+    pub(crate) fn shown(&self, code: Code) -> impl Iterator<Item = &Finding> {
+        let own = self.audit.findings.iter().filter(move |it| it.code == code);
+        own.filter(|it| !self.compiled.allows(it.code.into(), it.provenance.as_ref()))
+    }
 }
 
 /// Compiles other texts in place of the file. The kernels come in the same order each time.

@@ -3,6 +3,8 @@
 //! In it, `tile[y][x]` is `tile[PLACE][x]`. The compiler cannot see what `PLACE` is, and keeps it as
 //! an instruction of ours, whose operands are the number of the use and the array's sizes.
 
+use std::collections::BTreeSet;
+
 use warpsight_syntax::source::{Expression, SourceText, Use};
 use warpsight_syntax::{Span, TextEdit};
 
@@ -49,6 +51,11 @@ pub(super) fn write(subject: Subject<'_>, scope: &Scope) -> Result<String, Refus
     // No name of an outer scope may stand in for the old one.
     edits.push(TextEdit::insertion(array.declared_at, format!(" struct {};", subject.name())));
 
+    // The bound of `k < min(n, 32)` is lost in an unrolled loop and its remainder.
+    let loops: BTreeSet<usize> =
+        array.uses.iter().flat_map(|it| text.plain_loops(it.name)).collect();
+    edits.extend(loops.into_iter().map(|it| TextEdit::insertion(it, "_Pragma(\"unroll 1\") ")));
+
     let first = |depth: usize| format!("sizeof({}{SUFFIX}{})", subject.name(), "[0]".repeat(depth));
     let rank = array.extents.len();
     let element = first(rank);
@@ -73,11 +80,14 @@ pub(super) fn write(subject: Subject<'_>, scope: &Scope) -> Result<String, Refus
             }
             Scope::Element => rank,
         };
+        // A swizzle of columns writes the row twice, and it has to be the same both times.
+        let twice = subscripts.iter().rev().nth(1).filter(|_| *scope == Scope::Element);
+        let residue = twice.map_or("0".into(), |it| format!("({0}) - ({0})", text.slice(*it)));
         for (position, subscript) in subscripts[..moved].iter().enumerate() {
             let value = if position + 1 < moved {
                 "0".into()
             } else {
-                place(number, [&element, &row, "0"])
+                place(number, [&element, &row, &residue])
             };
             edits.push(TextEdit::insertion(subscript.start, "((void)("));
             edits.push(TextEdit::insertion(subscript.end, format!("), {value})")));

@@ -149,8 +149,13 @@ impl Reader<'_> {
             return Err(Refusal::OverruledBlock(descriptor.name.clone(), block));
         }
         let Mark { element_bytes, row, .. } = self.marks[0];
-        if self.marks.iter().any(|it| it.row.is_none() || it.residue != Some(0)) {
-            return Err(Refusal::NoPitch);
+        if let Some(mark) = self.marks.iter().find(|it| it.row.is_none() || it.residue != Some(0)) {
+            let is_pitch = matches!(self.scope, Scope::Pitch(_));
+            return Err(if is_pitch {
+                Refusal::NoPitch
+            } else {
+                Refusal::Effects(self.line(mark.op))
+            });
         } else if self.marks.iter().any(|it| (it.element_bytes, it.row) != (element_bytes, row)) {
             return Err(Refusal::SeveralArrays);
         }
@@ -173,6 +178,11 @@ impl Reader<'_> {
         {
             return Err(Refusal::OtherAccess(place.as_ref().map_or(0, |it| it.line)));
         }
+        let is_fragment =
+            |op: &&OpId| matches!(self.probe.compiled.part(**op), Some(Part::Fragment { .. }));
+        if let Some(&op) = own.iter().find(is_fragment) {
+            return Err(Refusal::Fragment(self.line(op)));
+        }
         own.iter().try_for_each(|&op| self.has_no_other_build(op))?;
         let widest = self.confine(&own, binding, element_bytes, row)?;
         let name = descriptor.bindings[binding].name.replace(SUFFIX, "");
@@ -183,7 +193,7 @@ impl Reader<'_> {
     fn line(&self, op: OpId) -> u32 {
         let provenance = self.probe.compiled.provenance(op);
         let mut lines = provenance.iter().flat_map(|it| it.lines());
-        lines.find(|it| Some(&it.path) == self.probe.path.as_ref()).map_or(0, |it| it.line)
+        lines.find(|it| self.probe.is_edited(it)).map_or(0, |it| it.line)
     }
 
     /// The accesses whose addresses come from a place. A place may only be added to and scaled on
@@ -242,9 +252,8 @@ impl Reader<'_> {
                 .iter()
                 .any(|it| text.function_on(text.line_of(it.name.start)) == text.function_on(line))
         };
-        let mut callees = provenance
-            .lines()
-            .take_while(|it| Some(&it.path) != self.probe.path.as_ref() || !has_use(it.line));
+        let mut callees =
+            provenance.lines().take_while(|it| !self.probe.is_edited(it) || !has_use(it.line));
         let conditional = callees.find_map(|it| {
             let line = self.probe.compiled.source_text(it)?.conditional_near(it.line)?;
             Some(Refusal::ConditionalCallee(crate::SourceLocation::new(it.path.clone(), line, 0)))
@@ -292,9 +301,6 @@ impl Reader<'_> {
             });
             if !stays {
                 return Err(match self.scope {
-                    _ if matches!(self.probe.compiled.part(op), Some(Part::Fragment { .. })) => {
-                        Refusal::Fragment(self.line(op))
-                    }
                     Scope::Element => Refusal::LeavesElement(self.line(op)),
                     _ => Refusal::LeavesRow(self.line(op)),
                 });

@@ -100,12 +100,15 @@ impl<'a> Speller<'a> {
         Ok(sizes.collect::<Result<Vec<_>, _>>()?.concat().into_iter().map(grown).collect())
     }
 
-    /// `size`, with room for `by` more elements after every so many. A launch cannot see the
-    /// kernel's names, so it gets the least number that they stand for.
+    /// `size`, with room for `by` more elements after every so many. A launch that cannot
+    /// see the kernel's name for that gets the least number that it stands for.
     fn grown(&self, size: Span, (every, least): (&Expression, u64), by: u64) -> TextEdit {
         let old = self.subject.text.expression_at(size);
         let new = match self.subject.array.storage {
             Storage::Static => old.plus(&old.over(every).times(&by.into())),
+            _ if self.subject.text.is_global(&every.key()) => {
+                old.times(&every.plus(&by.into())).over(every)
+            }
             _ => old.times(&(least + by).into()).over(&least.into()),
         };
         replace(size, &new)

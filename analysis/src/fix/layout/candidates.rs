@@ -116,8 +116,8 @@ fn swizzles(binding: &Binding, geometry: Geometry, rows: &[u64]) -> Vec<Layout> 
             let mask = (1u64 << high) - (1 << low);
             let by_bits = (1..index_bits.saturating_sub(low)).map(|shift| 1 << shift);
             // No bits of the index tell rows of 24 or 48 apart.
-            let uneven =
-                rows.iter().filter(|it| !it.is_power_of_two() && it.trailing_zeros() >= high);
+            let own = rows.iter().filter(|it| (1..1 << index_bits).contains(*it));
+            let uneven = own.filter(|it| !it.is_power_of_two() && it.trailing_zeros() >= high);
             let by_rows = uneven.flat_map(|row| (0..MOST_ROW_BITS).map(move |it| row << it >> low));
             for every in by_bits.chain(by_rows) {
                 // A key that is all row and changes only the column leaves the buffer's shape alone.
