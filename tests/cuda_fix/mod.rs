@@ -1,5 +1,6 @@
 //! Fixes in CUDA source, with the real compiler.
 
+mod barriers;
 mod declined;
 mod editor;
 mod files;

@@ -115,18 +115,33 @@ fn insertion(draft: &Draft<'_>, place: Place, lines: &[&str]) -> Option<TextEdit
     }
 }
 
-/// Or why the barrier in `written` might hang the block. It must not for any launch, so the kernel is
-/// traced as it is declared, without the values of its parameters.
+/// Or why the barrier in `written` might hang the block.
 fn races_left(fixed: &Draft<'_>, written: Span) -> Result<BTreeSet<Pair>, &'static str> {
-    let mut open = fixed.descriptor().clone();
+    let is_new = |op| written.contains(fixed.kernel.source_map.ops[op]);
+    require_no_hang(fixed.descriptor(), fixed.target, is_new)?;
+    let launched = fixed.launched();
+    let machine = Machine::new(&launched, fixed.target);
+    let mut trace = Trace::new(&launched, fixed.target.warp_size, Purpose::default());
+    let mut audit = audit::audit_on(&launched, &machine, &mut trace);
+    audit::races::check(&launched, &machine, &trace, None, &mut audit);
+    Ok(pairs(&audit))
+}
+
+/// A new barrier must not hang the block in any launch, so the kernel is traced without its grid and
+/// the values of its parameters.
+pub(super) fn require_no_hang(
+    kernel: &KernelDescriptor,
+    target: crate::Target,
+    is_new: impl Fn(OpId) -> bool,
+) -> Result<(), &'static str> {
+    let mut open = kernel.clone();
     open.parameters.iter_mut().for_each(|it| it.value = None);
     open.dispatch.grid = None;
-    let trace = |kernel| Trace::new(kernel, fixed.target.warp_size, Purpose::default());
-    let Trace { terms, timeline, .. } = trace(&open);
+    let Trace { terms, timeline, .. } = Trace::new(&open, target.warp_size, Purpose::default());
     for event in &timeline {
         let is_safe = match event {
             Event::Signal { op, guard, .. } => match (open.barrier(*op), &open.ops[*op].kind) {
-                (Some(barrier), _) if written.contains(fixed.kernel.source_map.ops[*op]) => {
+                (Some(barrier), _) if is_new(*op) => {
                     let parting = if barrier.scope == BarrierScope::Warp {
                         Traits::VARYING
                     } else {
@@ -154,11 +169,7 @@ fn races_left(fixed: &Draft<'_>, written: Span) -> Result<BTreeSet<Pair>, &'stat
             );
         }
     }
-    let launched = fixed.launched();
-    let (machine, mut trace) = (Machine::new(&launched, fixed.target), trace(&launched));
-    let mut audit = audit::audit_on(&launched, &machine, &mut trace);
-    audit::races::check(&launched, &machine, &trace, None, &mut audit);
-    Ok(pairs(&audit))
+    Ok(())
 }
 
 fn pair(audit: &KernelAudit, race: &Race) -> Pair {

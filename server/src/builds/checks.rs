@@ -43,9 +43,10 @@ impl Progress {
         self.remedies.iter().filter(move |it| it.places.iter().any(|it| it.touches(span)))
     }
 
-    /// That of one finding.
+    /// That of one finding. Of several, one with a fix.
     pub(crate) fn of(&self, code: Code, place: Span) -> Option<&Remedy> {
-        self.remedies.iter().find(|it| it.code == code && it.places.contains(&place))
+        let own = self.remedies.iter().filter(|it| it.code == code && it.places.contains(&place));
+        own.min_by_key(|it| it.fixes.is_err())
     }
 }
 

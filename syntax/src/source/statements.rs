@@ -1,5 +1,7 @@
 //! Where new lines go in a CUDA file, and how they are laid out.
 
+use tree_sitter::Node;
+
 use super::{SourceText, span_of};
 use crate::{Span, TextEdit};
 
@@ -39,8 +41,8 @@ impl SourceText {
     }
 
     /// Puts `lines` above the code that starts at `offset`, and above the comments that head it.
-    fn insert_above(&self, offset: usize, lines: &[String]) -> TextEdit {
-        let (indentation, mut line) = (self.indentation(offset), self.line_of(offset));
+    fn insert_above(&self, offset: usize, indentation: &str, lines: &[String]) -> TextEdit {
+        let mut line = self.line_of(offset);
         let earlier = self.tokens()[..self.token_position(offset)]
             .last()
             .map_or(0, |it| self.line_of(it.span.end - 1));
@@ -82,11 +84,50 @@ impl SourceText {
         TextEdit::insertion(end, text)
     }
 
+    /// The edits that put `statement` above each one that holds `span` and not `earlier`, outermost first.
+    pub fn insertions_between(&self, earlier: Span, span: Span, statement: &str) -> Vec<TextEdit> {
+        let around = self.nodes_around(span);
+        let own = around
+            .windows(2)
+            .rev()
+            .filter(|it| it[1].kind() == "compound_statement" && !span_of(it[0]).contains(earlier));
+        let edits = own.map(|pair| {
+            // A `#pragma unroll` stays with its loop.
+            let pragmas = std::iter::successors(Some(pair[0]), |it| {
+                it.prev_named_sibling().filter(|it| it.kind() == "preproc_call")
+            });
+            let start = pragmas.last().unwrap_or(pair[0]).start_byte();
+            self.insert_above(start, self.indentation(pair[0].start_byte()), &[statement.into()])
+        });
+        edits.collect()
+    }
+
+    /// The edits that put `statement` last in each loop with braces around `span`, innermost first.
+    pub fn insertions_in_loops(&self, span: Span, statement: &str) -> Vec<TextEdit> {
+        let bodies = self.loops_around(span).filter_map(|it| it.child_by_field_name("body"));
+        let ends = bodies.filter(|it| it.kind() == "compound_statement").filter_map(|body| {
+            let last = self.tokens()[..self.token_position(body.end_byte() - 1)].last()?;
+            last.ends_statement().then_some(last.span.end)
+        });
+        ends.map(|it| self.insert_after(it, statement)).collect()
+    }
+
+    /// Whether the function around `span` is also compiled for the host, which has no barriers.
+    pub fn is_for_host_too(&self, span: Span) -> bool {
+        let header =
+            self.function_around(span).map(|it| self.tokens_in(span_of(it))).unwrap_or_default();
+        header.iter().take_while(|it| it.kind != "{").any(|it| self.slice(it.span) == "__host__")
+    }
+
+    /// Innermost first.
+    fn loops_around(&self, span: Span) -> impl Iterator<Item = Node<'_>> {
+        let around = self.nodes_around(span).into_iter();
+        around
+            .filter(|it| matches!(it.kind(), "for_statement" | "while_statement" | "do_statement"))
+    }
+
     /// Where each loop around `span` starts, unless a pragma or a macro may say how to unroll it.
     pub fn plain_loops(&self, span: Span) -> Vec<usize> {
-        let around = self.nodes_around(span).into_iter();
-        let loops = around
-            .filter(|it| matches!(it.kind(), "for_statement" | "while_statement" | "do_statement"));
         let is_plain = |&start: &usize| {
             let before = self.token_position(start) - 1;
             match self.word(before) {
@@ -96,7 +137,7 @@ impl SourceText {
                 word => matches!(word, ";" | "{" | "}" | "else"),
             }
         };
-        loops.map(|it| it.start_byte()).filter(is_plain).collect()
+        self.loops_around(span).map(|it| it.start_byte()).filter(is_plain).collect()
     }
 
     /// Whether the file has this code, however it is laid out, where the code at `span` sees it in
@@ -131,6 +172,10 @@ impl SourceText {
         let after_directive =
             self.preprocessor_lines().into_iter().map(|it| it.end).rfind(|&it| it <= before);
         let first = self.tokens().get(after_code.max(after_directive.unwrap_or(0)))?;
-        Some(self.insert_above(first.span.start, &[lines, &[String::new()]].concat()))
+        Some(self.insert_above(
+            first.span.start,
+            self.indentation(first.span.start),
+            &[lines, &[String::new()]].concat(),
+        ))
     }
 }

@@ -1,6 +1,7 @@
 //! The fixes of a CUDA file: which of its findings share one, and applying all of them.
 
 mod conflicts;
+mod races;
 
 use std::sync::Arc;
 
@@ -75,7 +76,7 @@ impl Repaired {
 
 impl<'a> Repair<'a> {
     /// The findings that it has remedies for.
-    pub const CODES: [Code; 1] = [Code::BankConflict];
+    pub const CODES: [Code; 3] = [Code::BankConflict, Code::DataRace, Code::WarpSynchronous];
 
     pub fn new(workshop: &'a dyn Workshop, text: &str) -> Result<Self, Setback> {
         let kernels = launched(workshop, text, false)?;
@@ -84,11 +85,12 @@ impl<'a> Repair<'a> {
 
     /// Each is checked when it is asked for, against the text as it is.
     pub fn remedies(&self) -> impl Iterator<Item = Remedy> {
-        self.conflicts().into_iter().filter(|it| !it.places.is_empty()).map(|it| {
+        let layouts = self.conflicts().into_iter().filter(|it| !it.places.is_empty()).map(|it| {
             let fixes = self.offer(&it).map(|all| all.into_iter().map(|it| it.fix).collect());
             let fixes = fixes.map_err(|refusal| refusal.text(&it.name));
             Remedy { code: Code::BankConflict, places: it.places, fixes }
-        })
+        });
+        self.barriers().chain(layouts)
     }
 
     /// Applies the preferred fix of each array in turn, each checked with the earlier ones in place.

@@ -1,4 +1,4 @@
-//! Layout fixes in CUDA source. The compiler checks each twice.
+//! Fixes in CUDA source: a barrier (`barrier`), and layouts, which the compiler checks twice.
 //!
 //! 1. A *probe* is a copy of the file in which each subscript that the fix would move asks an
 //!    instruction of our own for its place (`probe`). Its PTX shows every access that hangs on each
@@ -7,6 +7,7 @@
 //! 2. With those, the layout search finds the changes that suit every kernel (`plans`). Each is
 //!    written (`spelling`), compiled and audited, and offered only if that is better (`verdict`).
 
+pub(crate) mod barrier;
 mod manner;
 mod plans;
 mod probe;
@@ -51,7 +52,7 @@ impl Launched {
     /// Its findings of one kind that no comment allows.
     pub(crate) fn shown(&self, code: Code) -> impl Iterator<Item = &Finding> {
         let own = self.audit.findings.iter().filter(move |it| it.code == code);
-        own.filter(|it| !self.compiled.allows(it.code.into(), it.provenance.as_ref()))
+        own.filter(move |it| !it.ends().any(|(_, end)| self.compiled.allows(code.into(), end)))
     }
 }
 

@@ -39,6 +39,8 @@ pub(crate) enum Refusal {
     /// What the best layout would do to a kernel.
     Harm(String, String),
     NoGain,
+    /// Why no barrier is inserted.
+    Barrier(&'static str),
 }
 
 impl Refusal {
@@ -57,6 +59,7 @@ impl Refusal {
         let every_use =
             format!("change the layout by hand, there and at each other use of {array}");
         let (cause, remedy): (String, String) = match self {
+            Self::Barrier(reason) => return (*reason).into(),
             Self::Stopped => return "the check was cancelled".into(),
             Self::NotCompiled(error) => return format!("a copy of the file was not compiled: {error}"),
             Self::OneWord => return "the lanes meet on one word, which no layout parts; combine their values first".into(),
@@ -132,8 +135,8 @@ impl Refusal {
                 "put parentheses around the macros in its size".into(),
             ),
             Self::Harm(kernel, what) => (
-                format!("with the best layout, {} {what}", code(kernel)),
-                "choose the layout for each instance by hand".into(),
+                format!("with the best edit, {} {what}", code(kernel)),
+                "make the change for each instance by hand".into(),
             ),
         };
         format!("{cause}; {remedy}")

@@ -63,6 +63,7 @@ impl OpenDocument {
             .iter()
             .filter(|it| it.places.iter().any(|it| span.contains(*it) && it.start == span.start));
         let mut notes: Vec<String> = own.flat_map(notes).collect();
+        notes.dedup();
         if notes.is_empty() && self.fixable().iter().any(|it| it.1 == span) {
             let pending = (!progress.is_done).then(|| "a quick fix is being checked".into());
             notes.extend(

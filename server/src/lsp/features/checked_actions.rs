@@ -22,16 +22,21 @@ use crate::lsp::worker::Worker;
 struct Pending {
     uri: Url,
     version: i32,
-    /// The bytes of its finding, unless it is for the whole file.
-    place: Option<(usize, usize)>,
+    /// The code and the bytes of its finding, unless it is for the whole file.
+    finding: Option<(String, usize, usize)>,
 }
 
 /// The edits and their titles, or why there are none.
 type Answer = std::result::Result<(Vec<TextEdit>, Vec<String>), String>;
 
-fn pending(document: &OpenDocument, action: CodeAction, place: Option<Span>) -> CodeAction {
+fn pending(
+    document: &OpenDocument,
+    action: CodeAction,
+    finding: Option<(Code, Span)>,
+) -> CodeAction {
     let (uri, version) = (document.uri.clone(), document.version);
-    let data = Pending { uri, version, place: place.map(|it| (it.start, it.end)) };
+    let finding = finding.map(|(code, it)| (<&str>::from(code).into(), it.start, it.end));
+    let data = Pending { uri, version, finding };
     CodeAction { edit: None, data: serde_json::to_value(data).ok(), ..action }
 }
 
@@ -69,19 +74,28 @@ pub(super) fn quick_fixes(
     let is_open = |&(code, place): &(Code, Span)| {
         place.touches(span) && !progress.is_done && progress.of(code, place).is_none()
     };
-    if let Some((code, place)) = document.fixable().into_iter().find(is_open) {
+    let mut open: Vec<_> = document.fixable().into_iter().filter(is_open).collect();
+    open.sort_by_key(|it| it.0 == Code::BankConflict);
+    open.dedup_by_key(|it| it.0 == Code::BankConflict);
+    for (code, place) in open {
         let action = CodeAction {
-            title: "Pad or swizzle this array (being checked)".into(),
+            title: match code {
+                Code::BankConflict => "Pad or swizzle this array (being checked)".into(),
+                _ => "Insert a barrier (being checked)".into(),
+            },
             kind: Some(CodeActionKind::QUICKFIX),
             diagnostics: Some(diagnostics(document, |own, it| (own, it) == (code, place))),
             ..Default::default()
         };
-        actions.push(pending(document, action, Some(place)));
+        actions.push(pending(document, action, Some((code, place))));
     }
+    // One barrier may mend several races.
+    actions.dedup_by(|a, b| a.edit.is_some() && a.edit == b.edit);
     actions
 }
 
 pub(super) fn fix_all(client: Client, document: &mut OpenDocument) -> Option<CodeAction> {
+    document.fixable().iter().find(|it| it.0 == Code::BankConflict)?;
     let progress = document.check_fixes()?;
     let progress = progress.borrow();
     let layouts = progress.remedies.iter().filter(|it| it.code == Code::BankConflict);
@@ -93,8 +107,11 @@ pub(super) fn fix_all(client: Client, document: &mut OpenDocument) -> Option<Cod
     }
 }
 
-fn answer(document: &mut OpenDocument, place: Option<Span>) -> Option<BoxFuture<'static, Answer>> {
-    let Some(place) = place else {
+fn answer(
+    document: &mut OpenDocument,
+    finding: Option<(Code, Span)>,
+) -> Option<BoxFuture<'static, Answer>> {
+    let Some((code, place)) = finding else {
         let task = document.fix_task()?;
         let old = task.text.clone();
         return Some(
@@ -113,7 +130,6 @@ fn answer(document: &mut OpenDocument, place: Option<Span>) -> Option<BoxFuture<
                 .boxed(),
         );
     };
-    let (code, _) = document.fixable().into_iter().find(|it| it.1 == place)?;
     let mut progress = document.check_fixes()?;
     Some(
         async move {
@@ -136,14 +152,15 @@ pub(in crate::lsp) async fn resolve(
     worker: &Worker,
     action: CodeAction,
 ) -> Result<(CodeAction, Option<String>)> {
-    let Some(Pending { uri, version, place }) =
+    let Some(Pending { uri, version, finding }) =
         action.data.as_ref().and_then(|it| Pending::deserialize(it).ok())
     else {
         return Ok((action, None));
     };
-    let place = place.map(|(start, end)| Span::new(start, end));
+    let finding =
+        finding.and_then(|(code, start, end)| Some((code.parse().ok()?, Span::new(start, end))));
     let answer = worker.ask_document(uri.clone(), move |it| {
-        (it.document.version == version).then(|| answer(it.document, place))?
+        (it.document.version == version).then(|| answer(it.document, finding))?
     });
     let answer = answer.await?.ok_or_else(Error::content_modified)?.await;
     let resolved = worker.ask_document(uri, move |it| {
@@ -151,7 +168,7 @@ pub(in crate::lsp) async fn resolve(
             Ok((edits, titles)) => {
                 let edit = Some(to_protocol::workspace_edit(it.client, it.document, &edits));
                 let title =
-                    titles.first().filter(|_| place.is_some()).unwrap_or(&action.title).clone();
+                    titles.first().filter(|_| finding.is_some()).unwrap_or(&action.title).clone();
                 (CodeAction { title, edit, data: None, ..action }, Some(titles.join("; ")))
             }
             Err(reason) => (action, Some(format!("No quick fix: {reason}."))),
