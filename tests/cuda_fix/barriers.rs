@@ -15,7 +15,7 @@ fn mend(source: &str) -> Option<Result<(String, String), String>> {
     let range =
         &found.as_array().unwrap().iter().rfind(|it| it["code"] == "data-race").unwrap()["range"];
     let params = json!({"range": range, "context": {"diagnostics": []}});
-    let action = editor.ask("textDocument/codeAction", &uri, params)[0].take();
+    let action = editor.ask("textDocument/codeAction", &uri, params)[0].clone();
     let Some([edit]) = action["edit"]["changes"][&uri].as_array().map(Vec::as_slice) else {
         let hover = editor.ask("textDocument/hover", &uri, json!({"position": range["start"]}));
         return Some(Err(hover["contents"]["value"].as_str().unwrap().into()));

@@ -155,7 +155,12 @@ pub(super) fn require_no_hang(
                     true
                 }
                 (Some(barrier), _) => {
-                    barrier.needs_every_thread() || barrier.scope == BarrierScope::Warp
+                    // One that some threads might leave out is harmless if none does.
+                    let is_for_all = barrier.joins_block()
+                        && !guard.has(&terms, Traits::THREADED | Traits::DATA | Traits::GUESSED);
+                    is_for_all
+                        || barrier.needs_every_thread()
+                        || barrier.scope == BarrierScope::Warp
                 }
                 (None, OpKind::Call(callee, _)) => callee.effect() != CallEffect::Unknown,
                 _ => true,
