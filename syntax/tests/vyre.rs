@@ -360,6 +360,20 @@ fn odd_and_repeated_names_are_kept() {
 }
 
 #[test]
+fn an_op_has_its_span_however_it_is_written() {
+    let compact = with_ops(&[op(json!({"BinOpKind": "Add"}), &[0, 0], 4)], &[]);
+    let pretty = serde_json::to_string_pretty(&compact).unwrap();
+    let reordered =
+        compact.to_string().replace(r#"{"kind":"Literal","#, r#"{"note":"}","kind":"Literal","#);
+    for text in [compact.to_string(), pretty.replace("kind", r"\u006bind"), pretty, reordered] {
+        let kernel = read(&text).kernel.unwrap();
+        let last: Value =
+            serde_json::from_str(&text[kernel.source_map.ops.last().unwrap().range()]).unwrap();
+        assert_eq!(last, compact["body"]["ops"][4]);
+    }
+}
+
+#[test]
 fn a_damaged_op_is_underlined() {
     for (damaged, message) in [
         (op("Copy", &[8], 4), "this op uses result 8, which no earlier op defines"),

@@ -1,6 +1,7 @@
 //! Reads vyre's JSON: its bindings, its bodies and the ids that tie them together.
 
 mod ops;
+mod placed;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -15,9 +16,10 @@ use crate::descriptor::{
 };
 use crate::problem::Checked;
 use crate::{BindingSpans, Kernel, Problem, ProblemCode, Span};
+use placed::{AsVyreWrites, Placed};
 
 type Raw<'a> = &'a RawValue;
-type Body<'a> = wire::Body<Raw<'a>>;
+type Descriptor<'a, Op> = wire::Descriptor<Raw<'a>, Raw<'a>, Raw<'a>, Op>;
 
 /// A result, and which of its elements if it is that of a vector load.
 type Id = (u32, Option<u8>);
@@ -91,7 +93,17 @@ fn parse<'a, T: Deserialize<'a>>(text: &str, part: &'a str) -> Checked<T> {
 impl<'a> Reader<'a> {
     fn read(text: &'a str) -> Checked<Reading> {
         let json = text.trim_start_matches('\u{feff}');
-        let source: wire::Descriptor<Raw<'_>, Raw<'_>, Raw<'_>, Raw<'_>> = parse(text, json)?;
+        match serde_json::from_str::<Descriptor<'_, AsVyreWrites<'_>>>(json) {
+            Ok(source) => Self::descriptor(text, json, source),
+            Err(_) => Self::descriptor::<Raw<'_>>(text, json, parse(text, json)?),
+        }
+    }
+
+    fn descriptor<Op: Placed>(
+        text: &'a str,
+        json: &str,
+        source: Descriptor<'_, Op>,
+    ) -> Checked<Reading> {
         let size = source.dispatch.workgroup_size.get();
         let workgroup = parse(text, size)?;
         Dispatch::check_workgroup(workgroup).map_err(|message| {
@@ -116,7 +128,7 @@ impl<'a> Reader<'a> {
         };
         reader.reserve(source.body.count_ops());
         source.bindings.slots.iter().try_for_each(|slot| reader.binding(slot))?;
-        reader.body(&source.body, KernelDescriptor::ENTRY)?;
+        reader.body(source.body, KernelDescriptor::ENTRY)?;
         Ok(Reading { kernel: Some(reader.builder.finish(false)), problems: reader.notes })
     }
 
@@ -157,14 +169,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn body(&mut self, body: &Body<'_>, block: BlockId) -> Checked<()> {
+    fn body<Op: Placed>(&mut self, body: wire::Body<Op>, block: BlockId) -> Checked<()> {
         let outer = self.builder.switch_to(block);
         let hidden = self.hidden.len();
         self.is_open[block] = true;
-        let mut children: Vec<_> = body.child_bodies.iter().map(Some).collect();
-        for raw in &body.ops {
-            self.span = span_of(self.text, raw.get());
-            self.op(parse(self.text, raw.get())?, &body.literals, &mut children)?;
+        let mut children: Vec<_> = body.child_bodies.into_iter().map(Some).collect();
+        for placed in body.ops {
+            let op;
+            (self.span, op) = placed.into_op(self.text)?;
+            self.op(op, &body.literals, &mut children)?;
         }
         self.is_open[block] = false;
         self.results.extend(self.hidden.drain(hidden..).rev());

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::{Body, Reader};
+use super::{Placed, Reader};
 use crate::descriptor::{
     Access, AtomicOp, Axis, BinaryOp, Builtin, Callee, MatrixMultiply, Mystery, OpKind, Operands,
     Scalar, SubgroupOp, Type, ValueId, Values,
@@ -15,7 +15,7 @@ use crate::vyre::wire::{self, Kind, Literal, Operator};
 use crate::{Problem, ProblemCode};
 
 /// The child bodies that no op has claimed yet.
-type Children<'a, 'text> = [Option<&'a Body<'text>>];
+type Children<Op> = [Option<wire::Body<Op>>];
 
 type Typed = (OpKind, Type);
 
@@ -24,7 +24,7 @@ impl Reader<'_> {
         &mut self,
         op: wire::Op,
         literals: &[Literal],
-        children: &mut Children<'_, '_>,
+        children: &mut Children<impl Placed>,
     ) -> Checked<()> {
         let operands = &op.operands[..];
         let (kind, ty) = match op.kind {
@@ -95,7 +95,7 @@ impl Reader<'_> {
         &mut self,
         kind: Kind,
         operands: &[u32],
-        children: &mut Children<'_, '_>,
+        children: &mut Children<impl Placed>,
     ) -> Checked<()> {
         let body = self.new_block();
         let counters = self.counters.len();
