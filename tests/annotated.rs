@@ -1,7 +1,7 @@
 //! Checks every kernel under `tests/kernels` against its `//~` comments.
 //!
 //! `field=value` is the largest such field among the line's accesses, or `None`. A bare word is a
-//! warning's code, or `error`. A line must name all of its warnings and errors.
+//! warning's code, or `error`. A line must name all of its warnings and errors, and a race is on two.
 //! `//~ args: ...` on the first line adds flags.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -69,11 +69,14 @@ fn mismatches(path: &Path) -> Vec<String> {
     for diagnostic in diagnostics.clone() {
         let (line, word) = (diagnostic["line"].as_u64().unwrap(), word(diagnostic));
         assert!(raised.insert((line, word)), "{}:{line}: {word:?} twice", path.display());
-        expectations.entry(line).or_default();
+        for line in diagnostic["other"]["line"].as_u64().into_iter().chain([line]) {
+            expectations.entry(line).or_default();
+        }
     }
     let mismatches = expectations.into_iter().filter_map(|(line, expected)| {
         let accesses: Vec<_> = accesses.clone().filter(|it| it["line"] == line).collect();
-        let diagnostics: Vec<_> = diagnostics.clone().filter(|it| it["line"] == line).collect();
+        let is_here = |it: &&Value| it["line"] == line || it["other"]["line"] == line;
+        let diagnostics: Vec<_> = diagnostics.clone().filter(is_here).collect();
         let mismatch = mismatch(expected, &accesses, &diagnostics)?;
         Some(format!("{}:{line}: {mismatch}", path.display()))
     });
@@ -90,6 +93,11 @@ fn check_folder(name: &str) {
 #[test]
 fn patterns_that_are_easy_to_get_wrong() {
     check_folder("audit");
+}
+
+#[test]
+fn races_beside_their_twins() {
+    check_folder("races");
 }
 
 #[test]

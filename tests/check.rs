@@ -56,7 +56,7 @@ fn the_json_format_has_figures_and_a_witness() {
             "efficiency": 0.5, "broadcast": false,
             "per_group": {"requests": 1.0, "cost": 2.0, "excess": 1.0, "ideal": 1.0},
             "assumptions": [], "reasons": [],
-        }]}],
+        }], "shared_buffers": [{"buffer": "tile", "races": "free"}]}],
     }]});
     assert_eq!(report, expected);
 }

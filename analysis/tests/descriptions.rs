@@ -127,6 +127,7 @@ fn a_buffer_has_its_bytes_occupancy_and_accesses() {
         "32768 bytes: 8192 elements of 4 bytes, in rows of 128 bytes",
         "the kernel takes 32 KiB of shared memory, of 163 KiB on sm_80",
         "occupancy, registers aside: 4 blocks on a multiprocessor, and 8 without this buffer",
+        "races: none, for any data and any open argument",
         "store, conflict-free: 1 wavefront",
         "load, 32-way bank conflict: 32 wavefronts, ideal 1",
     ];
@@ -140,7 +141,7 @@ fn a_buffer_has_its_bytes_occupancy_and_accesses() {
 fn accesses_and_kernels_have_labels() {
     let body = "shared t: f32[32][32]\nglobal g: f32[]\nparam n: u32\n\
         %a = load t[lane_id][0]\n%b = load t[0][0]\n%c = load g[lane_id]\n%d = load g[lane_id * n]\n\
-        %e = load g[u32(%c)]\ncopy t[0][lane_id], g[lane_id]";
+        %e = load g[u32(%c)]\nbarrier\ncopy t[0][lane_id], g[lane_id]";
     let mut document = open(&in_kernel("workgroup(32)", body));
     let labels = document.cost_labels(Span::new(0, usize::MAX));
     let expected = [

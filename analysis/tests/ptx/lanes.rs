@@ -79,6 +79,10 @@ fn only_a_barrier_that_running_threads_pass_by_is_divergent() {
         let body = format!("@%p1 bra A; {other} bra B; A: bar.sync 0; B: WORK");
         assert_eq!(found(&body), [Code::DivergentBarrier], "{other}");
     }
+    for after in ["B: WORK", "B:"] {
+        let body = format!("@%p1 bra A; bar.sync 0; WORK bra B; A: bar.sync 0; WORK {after}");
+        assert_eq!(found(&body), [Code::DivergentBarrier; 2], "aligned, on each side");
+    }
     for legal in [
         "@%p1 membar.cta; @%p1 fence.acq_rel.gpu; WORK",
         "@%p1 ret; bar.red.popc.u32 %r1, 0, %p1; WORK",

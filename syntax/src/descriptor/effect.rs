@@ -40,15 +40,16 @@ impl Callee {
             // It stands for the votes alone, and follows the barrier's own op.
             ("bar" | "barrier", _) if has("red") => CallEffect::None,
             ("mma" | "movmatrix" | "match" | "shfl" | "vote" | "redux", _) => CallEffect::Converges,
-            ("wmma", _) if has("mma") || has("global") => CallEffect::Converges,
+            // Of a load or a store, it stands for the registers, beside the accesses if those are known.
+            ("wmma", _) => CallEffect::Converges,
             ("ld" | "ldu" | "st" | "atom" | "red", _)
                 if ["global", "const", "local", "param"].into_iter().any(has) =>
             {
                 CallEffect::None
             }
             (
-                "ld" | "ldu" | "st" | "atom" | "red" | "ldmatrix" | "stmatrix" | "wmma" | "cp"
-                | "bar" | "barrier" | "mbarrier" | "wgmma" | "tcgen05" | "call" | "bra" | "brx",
+                "ld" | "ldu" | "st" | "atom" | "red" | "ldmatrix" | "stmatrix" | "cp" | "bar"
+                | "barrier" | "mbarrier" | "wgmma" | "tcgen05" | "call" | "bra" | "brx",
                 _,
             ) => CallEffect::Unknown,
             _ => CallEffect::None,

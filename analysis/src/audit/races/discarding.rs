@@ -4,10 +4,13 @@
 //! and a `selp`. The other threads race with the store to `total`, and drop what they read.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsight_syntax::descriptor::{KernelDescriptor, OpId, OpKind, ValueId, VariableId};
+use warpsight_syntax::descriptor::{BinaryOp, KernelDescriptor, OpId, OpKind, ValueId, VariableId};
 
 use super::Nesting;
 use crate::facts::{Facts, Uniformity};
+
+/// How many ops are followed back from a condition.
+const DEEPEST: u32 = 4;
 
 pub(super) struct Uses<'a> {
     facts: Facts<'a>,
@@ -19,6 +22,22 @@ pub(super) struct Uses<'a> {
 pub(super) fn may_be_hoisted(descriptor: &KernelDescriptor, op: OpId) -> bool {
     let OpKind::Load(access) = &descriptor.ops[op].kind else { return false };
     descriptor.merges_shared && access.subscripts.iter().all(|&it| descriptor.literal(it).is_some())
+}
+
+fn has_parameter(descriptor: &KernelDescriptor, value: ValueId, depth: u32) -> bool {
+    match descriptor.ops[descriptor.values[value].op].kind {
+        OpKind::Parameter(_) => true,
+        OpKind::Copy(a) | OpKind::Cast(a) | OpKind::Unary(_, a) => {
+            depth > 0 && has_parameter(descriptor, a, depth - 1)
+        }
+        // Of `t == 0 && n > 1`, the first part still keeps threads away.
+        OpKind::Binary(op, a, b)
+            if op.is_comparison() && !matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) =>
+        {
+            depth > 0 && [a, b].into_iter().any(|it| has_parameter(descriptor, it, depth - 1))
+        }
+        _ => false,
+    }
 }
 
 impl<'a> Uses<'a> {
@@ -40,7 +59,11 @@ impl<'a> Uses<'a> {
     /// Whether each use of what `load` reads is behind a condition that only some threads meet.
     pub(super) fn may_discard(&self, nesting: &Nesting<'_>, load: OpId) -> bool {
         let descriptor = self.facts.descriptor;
-        let varies = |value| self.facts.uniformity(value) == Uniformity::Varying;
+        // A test against an argument is a bounds check, which most threads pass.
+        let varies = |value| {
+            self.facts.uniformity(value) == Uniformity::Varying
+                && !has_parameter(descriptor, value, DEEPEST)
+        };
         let outer: FxHashSet<_> = nesting.around(load).collect();
         let is_behind_branch = |op| {
             let own = nesting.around(op).take_while(|it| !outer.contains(it));

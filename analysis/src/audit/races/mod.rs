@@ -8,6 +8,7 @@
 //! 5. If the launch leaves an argument open, [`search`] plays it again with other values, and keeps a
 //!    race only if it happens with each that brings its two accesses together.
 
+mod arguments;
 mod copies;
 mod discarding;
 mod flags;
@@ -63,6 +64,10 @@ pub(crate) fn check(
     for op in descriptor.walk(KernelDescriptor::ENTRY) {
         match &descriptor.ops[op].kind {
             OpKind::Call(callee, _) if callee.effect() == CallEffect::LeavesBlock => return,
+            // A `wmma` that is not modelled has its call, and no accesses.
+            OpKind::Call(callee, _) if callee.effect() == CallEffect::Converges => {
+                is_any_unseen |= compiled.is_some_and(|it| !it.unmodelled.is_empty());
+            }
             OpKind::Call(callee, _) => is_any_unseen |= callee.effect() == CallEffect::Unknown,
             &OpKind::BulkCopy { destination, source, .. } => unseen.extend([destination, source]),
             kind => {

@@ -12,7 +12,7 @@ use super::shadow::{Shadow, Visit};
 use super::values::{self, Content, Likeness, Stored};
 use super::{Buffers, manner};
 use crate::engine::moment::Moment;
-use crate::engine::term::{Origin, TermId};
+use crate::engine::term::TermId;
 
 /// Of two accesses on one byte, every pair of threads is tried if there are no more than this.
 const MOST_PAIRS: usize = 1024;
@@ -46,6 +46,7 @@ pub(super) struct Judgement<'a> {
     pub reached: FxHashSet<OpId>,
     /// Those of the suspected meetings whose accesses came together in the same way, racing or not.
     pub adjacent: FxHashSet<Pair>,
+    pub is_cut_short: bool,
 }
 
 enum Outcome {
@@ -66,8 +67,6 @@ struct Judge<'a, 'r> {
     run_bytes: usize,
     /// By their touches' positions.
     contents: FxHashMap<usize, Rc<Content>>,
-    /// The symbol bits of the open arguments.
-    argument_bits: u64,
     judgement: Judgement<'a>,
 }
 
@@ -95,18 +94,17 @@ pub(super) fn judge<'a>(
     let cuts = order::cut(&mut run, moment.everyone);
     let span = |syncs: usize| cuts.partition_point(|&it| it < syncs);
     let mut groups: BTreeMap<(usize, BindingId), Vec<usize>> = BTreeMap::new();
-    let mut judgement = Judgement { undecided: run.undecided.clone(), ..Judgement::default() };
+    let mut judgement = Judgement {
+        undecided: run.undecided.clone(),
+        is_cut_short: run.is_cut_short,
+        ..Judgement::default()
+    };
     for (position, touch) in run.touches.iter().enumerate() {
         judgement.reached.extend((!touch.sure.is_empty()).then_some(touch.op));
         for interval in span(touch.start.syncs)..=span(touch.end.syncs) {
             groups.entry((interval, touch.footprint.manner.binding)).or_default().push(position);
         }
     }
-    let terms = moment.terms;
-    let arguments =
-        terms.symbols.iter_enumerated().filter(|it| matches!(it.1.origin, Origin::Undeclared(_)));
-    let argument_bits =
-        arguments.filter(|it| it.1.values.count > 1).fold(0, |all, it| all | terms.bit_of(it.0));
     let (order, contents, mut shadow) = (None, FxHashMap::default(), Shadow::default());
     let mut judge = Judge {
         script,
@@ -116,7 +114,6 @@ pub(super) fn judge<'a>(
         has_syncs: false,
         run_bytes: 1,
         contents,
-        argument_bits,
         judgement,
     };
     for ((interval, binding), members) in groups {
@@ -274,7 +271,7 @@ impl<'a> Judge<'a, '_> {
                 && !(other.is_atomic && script.flags.peeked.contains(&it.op))
         };
         // `s[i]` and `s[n + i]` meet or not by the value that is taken for `n`.
-        let arguments = |it: TermId| self.moment.terms[it].symbol_bits & self.argument_bits;
+        let arguments = |it: TermId| self.moment.terms[it].symbol_bits & script.argument_bits;
         let is_certain = likeness == Likeness::Different
             && is_certain(a, one, &manners[1])
             && is_certain(b, other, &manners[0])

@@ -24,9 +24,10 @@ const MAX_STEPS: usize = 4_000_000;
 /// Why a thread may stay away from a barrier, from the weakest reason to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Excuse {
-    /// It waits at another.
+    /// It waits at another, which an aligned barrier does not allow.
     Elsewhere,
-    Exit,
+    /// It has exited, or has another excuse that every barrier accepts.
+    Any,
 }
 
 pub(super) fn tighten(graph: &mut Graph, flow: &Flow) {
@@ -41,7 +42,7 @@ pub(super) fn tighten(graph: &mut Graph, flow: &Flow) {
                 (graph.nodes[node].kind, &graph.nodes[node].operands[..])
             {
                 let (barrier, _) = &mut graph.barriers[id];
-                let least = if barrier.is_aligned { Excuse::Exit } else { Excuse::Elsewhere };
+                let least = if barrier.is_aligned { Excuse::Any } else { Excuse::Elsewhere };
                 barrier.is_lenient = !barrier.joins_block() || excuses[block] >= Some(least);
             }
         }
@@ -78,7 +79,7 @@ fn excused_blocks(
     let mut steps_left = MAX_STEPS;
     for &block in &flow.order {
         let branch = graph.blocks[block].nodes.last().filter(|&&it| graph[it].kind == Kind::Branch);
-        if excuses[block] == Some(Excuse::Exit) || !branch.is_some_and(|&branch| differs[branch]) {
+        if excuses[block] == Some(Excuse::Any) || !branch.is_some_and(|&branch| differs[branch]) {
             continue;
         }
         let meeting = if meeting[block] == block { end } else { meeting[block] };
@@ -98,11 +99,16 @@ fn excused_blocks(
             .each_ref()
             .map(|passed| FxHashSet::from_iter(passed.iter().copied().filter(|&it| waits[it])));
         let both_wait = !first.is_empty() && !second.is_empty();
+        // Warps may run different forms of one barrier, as long as they give it a count.
+        let has_count =
+            |&block: &BlockId| has(block, &|it| is_meeting(it) && graph[it].operands.len() > 1);
+        let is_specialised = both_wait && first.union(&second).any(has_count);
         for &passed in sides.iter().flatten() {
             // The other side cannot get here, and has a barrier of its own.
             let is_apart = both_wait && !(first.contains(&passed) && second.contains(&passed));
             let excuse = match is_over[meeting] {
-                true if !is_apart => Some(Excuse::Exit),
+                _ if is_specialised => Some(Excuse::Any),
+                true if !is_apart => Some(Excuse::Any),
                 _ => both_wait.then_some(Excuse::Elsewhere),
             };
             excuses[passed] = excuses[passed].max(excuse);

@@ -67,7 +67,9 @@ pub(super) struct Script<'a, 's> {
     pub kernel: &'a Kernel<'a>,
     pub flags: &'a Flags,
     pub suspects: &'s FxHashSet<OpId>,
-    /// The symbol bits of the block's id, unless every block is going to be played.
+    /// The symbol bits of the open arguments.
+    pub argument_bits: u64,
+    /// Those of the block's id, unless every block is going to be played.
     pub open_bits: u64,
     /// The moment's steps may not go past this.
     pub deadline: u64,
@@ -81,6 +83,8 @@ pub(super) struct Run<'a> {
     pub undecided: Buffers,
     /// Some iterations were left out.
     pub has_gaps: bool,
+    /// The steps ran out before its end.
+    pub is_cut_short: bool,
 }
 
 struct Player<'a, 'm> {
@@ -119,6 +123,7 @@ pub(super) fn play<'a>(script: Script<'a, '_>, moment: &mut Moment<'a>) -> Run<'
     player.events(0..script.kernel.trace.timeline.len());
     let everyone = player.moment.everyone;
     if player.is_spent() {
+        player.run.is_cut_short = true;
         player.doubt_all();
         player.sync(everyone, Action::Loss);
     }

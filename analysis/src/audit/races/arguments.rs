@@ -1,0 +1,90 @@
+//! Gives values to the arguments that the launch leaves open.
+
+use warpsight_syntax::descriptor::BinaryOp;
+
+use crate::engine::moment::Moment;
+use crate::engine::scenario::{NOMINAL, Scenario, UNLIKE};
+use crate::engine::term::{Origin, SymbolId, TermId, Terms};
+use crate::engine::trace::Site;
+
+/// For one try at getting to a site.
+const STEERING_STEPS: u64 = 20_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Values {
+    All(u64),
+    /// Each is far above the one before, so that a range between two of them is not empty.
+    Rising,
+}
+
+/// Those with more than one possible value.
+pub(super) struct Arguments {
+    symbols: Vec<SymbolId>,
+    pub bits: u64,
+}
+
+impl Arguments {
+    pub(super) fn new(terms: &Terms) -> Self {
+        let open = terms
+            .symbols
+            .iter_enumerated()
+            .filter(|it| matches!(it.1.origin, Origin::Undeclared(_)) && it.1.values.count > 1);
+        let symbols: Vec<_> = open.map(|it| it.0).collect();
+        Self { bits: symbols.iter().fold(0, |all, &it| all | terms.bit_of(it)), symbols }
+    }
+
+    pub(super) fn take(&self, moment: &mut Moment<'_>, values: Values) {
+        for (rank, &symbol) in (0..).zip(&self.symbols) {
+            match values {
+                Values::All(value) => set_near(moment, symbol, value),
+                Values::Rising => set_near(moment, symbol, UNLIKE + 2 * NOMINAL * rank),
+            }
+        }
+    }
+
+    /// Changes one argument for each test that keeps all threads from the first iteration of `site`,
+    /// to the least value that does not. Returns whether that was needed, and was enough.
+    pub(super) fn steer(&self, moment: &mut Moment<'_>, site: &Site) -> bool {
+        site.iterations.iter().filter_map(|it| it.symbol).for_each(|it| moment.set(it, 0));
+        let (terms, deadline, mut has_changed) =
+            (moment.terms, moment.steps + STEERING_STEPS, false);
+        for (passed, condition) in site.guard.parts().enumerate() {
+            let passes = |moment: &mut Moment<'_>| {
+                !moment.passing(site.guard.parts().take(passed + 1)).surely.is_empty()
+            };
+            if passes(moment) {
+                continue;
+            }
+            let equality =
+                terms.as_binary(condition, BinaryOp::Equal).and_then(|it| number_in(terms, it));
+            let values = equality.into_iter().chain((0..31).map(|it| 1 << it)).chain([0]);
+            let own = || {
+                self.symbols.iter().filter(|&&it| terms.may_have(terms[condition].symbol_bits, it))
+            };
+            let mut tries = values.flat_map(|value| own().map(move |&it| (it, value)));
+            let is_met = tries.any(|(symbol, value)| {
+                let before = moment.value(symbol);
+                set_near(moment, symbol, value);
+                let is_met = moment.steps < deadline && passes(moment);
+                if !is_met {
+                    moment.set(symbol, before);
+                }
+                is_met
+            });
+            if !is_met {
+                return false;
+            }
+            has_changed = true;
+        }
+        has_changed
+    }
+}
+
+fn number_in(terms: &Terms, (a, b): (TermId, TermId)) -> Option<u64> {
+    terms.as_constant(a).or(terms.as_constant(b))
+}
+
+fn set_near(moment: &mut Moment<'_>, symbol: SymbolId, value: u64) {
+    let permitted = Scenario::near(value).root(&[moment.terms.symbols[symbol]]);
+    moment.set(symbol, permitted[0].first);
+}
