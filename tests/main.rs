@@ -23,6 +23,7 @@ mod merging;
 mod opt;
 mod protocol;
 mod quiet;
+mod races;
 mod services;
 mod settings;
 mod showing;
