@@ -93,9 +93,12 @@ fn lanes_of_one_warp_need_only_their_own_barrier() {
 fn none_is_put_where_some_threads_would_miss_it() {
     let guarded = "__shared__ float s[64];\n  if (x < 48) {\n    s[x] = in[x];\n    out[x] = s[47 - x];\n  }\n  out[64 + x] = 0;";
     let in_one = "__shared__ float s[64];\n  s[x] = in[x];\n  __syncthreads();\n  s[x] = s[63 - x];\n  __syncthreads();\n  out[x] = s[x];";
-    for (body, reason) in
-        [(guarded, "not every thread is sure to reach"), (in_one, "load into a variable")]
-    {
+    let other = "__shared__ float s[64];\n  s[x] = in[x];\n#ifdef OTHER\n  if (x > n) return;\n#endif\n  out[x] = s[63 - x];";
+    for (body, reason) in [
+        (other, "the `#if` on line 5"),
+        (guarded, "not every thread is sure to reach"),
+        (in_one, "load into a variable"),
+    ] {
         let Some(outcome) = mend(&kernel("k", "64", body)) else { return };
         assert!(outcome.as_ref().is_err_and(|it| it.contains(reason)), "{outcome:?}");
     }

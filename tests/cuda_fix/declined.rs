@@ -37,6 +37,7 @@ fn the_layout_shows_through_an_address_or_a_type() {
     let helper = "__device__ float at(float (*rows)[32], int x, int y) { return rows[x][y]; }\n";
     let measure = "template <int N> __device__ int length(float (&)[N]) { return N; }\n";
     check(&[
+        (with("auto *row = &t[y];\n  t[y][x]", "t[x][y] * sizeof *row"), "uses `t` as a whole"),
         (with("t[y][x]", "t[x][y] + (&t[x][0] - &t[0][0])"), "computes with an address in `t`"),
         (format!("{helper}{}", with("t[y][x]", "at(t, x, y)")), "line 7 uses `t` as a whole"),
         (format!("{measure}{}", with("t[y][x]", "t[x][y] * length(t[0])")), "uses `t` as a whole"),
@@ -70,7 +71,32 @@ fn a_macro_or_another_build_may_use_the_array() {
             ),
             "line 5 uses `t`, and is in no kernel of this build",
         ),
-        (format!("{callee}{}", with("t[y][x]", "get(&t[x][y])")), "the `#if` at `k.cu:2`"),
+        (format!("{callee}{}", with("t[y][x]", "get(&t[x][y])")), "the `#if` on line 2"),
+    ]);
+}
+
+#[test]
+fn an_if_outside_the_kernel_picks_what_a_name_means() {
+    let either =
+        |first: &str, second: &str| format!("#ifdef OTHER\n{first}\n#else\n{second}\n#endif\n");
+    let get = either("#define GET(a) (((float4 *)&a)->y)", "#define GET(a) a");
+    let load = either(
+        "__device__ float load(float *p) { return p[1]; }",
+        "__device__ float load(float *p) { return *p; }",
+    );
+    let wrapper = "__device__ float wrapper(float &cell) { return load(&cell); }\n";
+    let side = either("constexpr int SIDE = 18;", "constexpr int SIDE = 32;");
+    let sized = transpose("k", "__shared__ float t[SIDE][SIDE];", "t[y][x]", "t[x][y] / sizeof t");
+    let alias =
+        "extern __shared__ float s[];\n#ifdef OTHER\n  extern __shared__ int same[];\n#endif";
+    check(&[
+        (get + &with("t[y][x]", "GET(t[x][y])"), "the `#if` on line 1"),
+        (load + wrapper + &with("t[y][x]", "wrapper(t[x][y])"), "the `#if` on line 1"),
+        (side + &sized, "takes the size"),
+        (
+            transpose("k", alias, "s[y * 32 + x]", "s[x * 32 + y]").replace(">>>", ", 4096>>>"),
+            "the `#if` on line 4",
+        ),
     ]);
 }
 
@@ -83,7 +109,10 @@ fn the_launch_is_not_known() {
             with("t[y][x]", "t[x][y]").replace("dim3(32, 32)", "dim3(p[0], p[1])"),
             "block of `k` is a guess",
         ),
-        (dynamic.replace(">>>", ", p[0]>>>"), "has no fixed size"),
+        (
+            dynamic.replace(">>>", ", p[0]>>>") + "void *pointer = (void *)k;",
+            "may be launched where",
+        ),
         (
             transpose("k", twice, "same[y * 32 + x]", "s[x * 32 + y]").replace(">>>", ", 4096>>>"),
             "under another name",

@@ -77,6 +77,24 @@ fn a_header_is_fixed_for_every_file_that_includes_it() {
 }
 
 #[test]
+fn one_diff_does_not_define_a_function_twice() {
+    let [first, second] = ["a", "b"]
+        .map(|it| transpose(it, "__shared__ float t[32][32];", "t[y][x]", "t[x][y] / sizeof t"));
+    let files = [
+        ("a.cuh", first.as_str()),
+        ("b.cuh", &second),
+        ("k.cu", "#include \"a.cuh\"\n#include \"b.cuh\"\n"),
+    ];
+    let Some(machine) = Machine::with_toolkit(&files) else { return };
+    let diff = machine.run(&["fix", "--diff", "."]).stdout;
+    assert_eq!(
+        ["unsigned swizzled_column(", "unsigned swizzled_column_2("]
+            .map(|it| diff.matches(it).count()),
+        [1, 1]
+    );
+}
+
+#[test]
 fn a_macro_from_a_header_is_seen_by_the_compiler() {
     let text = format!("#include \"size.h\"\n{}", source().replace("t[x][y]", "t[x][y] / COUNT"));
     let files = [("k.cu", text.as_str()), ("size.h", "#define COUNT (sizeof(t) / 4)\n")];

@@ -72,13 +72,54 @@ fn a_launch_grows_by_the_pitch_s_own_name() {
 }
 
 #[test]
-fn a_typed_pointer_stands_for_dynamic_memory() {
+fn a_swizzle_rounds_a_size_up_that_may_change() {
     let declaration = "extern __shared__ char bytes[];\n  float *s = (float *)bytes;";
     let source = transpose("k", declaration, "s[y * blockDim.x + x]", "s[x * blockDim.x + y]");
+    let defined = function("swizzled", "unsigned index", "index ^ ((index >> 5) & 31)");
+    for size in ["4096", "p[0]"] {
+        check(
+            &source
+                .replace(">>>", ", size>>>")
+                .replace("{ k<<<", &format!("{{ int size = {size}; k<<<")),
+            "Swizzle `s` (32-way -> conflict-free, +0 B)",
+            &[
+                ("__global__", &format!("{defined}__global__")),
+                ("s[y * blockDim.x + x]", "s[swizzled(y * blockDim.x + x)]"),
+                ("s[x * blockDim.x + y]", "s[swizzled(x * blockDim.x + y)]"),
+                (", size>>>", ", (size + 127) / 128 * 128>>>"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_pad_keeps_the_next_array_aligned() {
+    let body = "__shared__ float t[30][32], bias[128];
+  if (y < 30) t[y][x] = in[y * 32 + x];
+  if (y == 0) ((float4 *)bias)[x] = ((const float4 *)in)[x];
+  __syncthreads();
+  if (x < 30) out[y * 32 + x] = t[x][y] + bias[y * 4];";
+    let Some((fixed, said, left)) = fix(&kernel("k", "dim3(32, 32)", body)) else { return };
+    assert!(fixed.contains("t[30][32]") && said.contains("Swizzle `t`") && left == 0, "{said}");
+    let aligned = body.replace(", bias", ";\n  __shared__ __align__(16) float bias");
+    let (fixed, said, _) = fix(&kernel("k", "dim3(32, 32)", &aligned)).unwrap();
+    assert!(fixed.contains("t[30][33]"), "{said}");
+}
+
+#[test]
+fn the_transposed_tile_of_a_product_is_padded() {
+    let body = "__shared__ float a[8 * 128];
+  const int row = threadIdx.x / 2, half = threadIdx.x % 2;
+  for (int i = 0; i < 4; i++) a[(half * 4 + i) * 128 + row] = in[x * 4 + i];
+  __syncthreads();
+  float sum = 0;
+  for (int k = 0; k < 8; k++)
+    for (int i = 0; i < 8; i++) sum += a[k * 128 + threadIdx.x / 16 * 8 + i] * in[k * 8 + i];
+  out[x] = sum;";
     check(
-        &source.replace(">>>", ", size>>>").replace("{ k<<<", "{ const int size = 4096; k<<<"),
-        "Pad rows of `s` to 33 (32-way -> conflict-free, +128 B)",
-        &[("blockDim.x", "(blockDim.x + 1)"), (", size>>>", ", size * 33 / 32>>>")],
+        &kernel("k", "256", body),
+        "Pad rows of `a` to 132 (2-way -> conflict-free, +128 B)",
+        &[("* 128", "* 132")],
     );
 }
 

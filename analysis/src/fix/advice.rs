@@ -14,9 +14,6 @@ use crate::facts::Facts;
 use crate::fix::fragments;
 use crate::fix::layout::{self, Layout, Rows};
 
-/// What a buffer that is sized at launch is taken to hold, so that it can be padded.
-const NOMINAL_BYTES: u64 = 1 << 15;
-
 pub(crate) struct Adviser<'a, 'b> {
     pub facts: &'a Facts<'a>,
     pub trace: &'a Trace,
@@ -65,7 +62,7 @@ impl Adviser<'_, '_> {
         let (launched, compiled) = (self.facts.descriptor, self.compiled);
         let audit = &layout::of_buffer(whole, id);
         let mut sized = launched.clone();
-        sized.bindings[id].rows.get_or_insert(NOMINAL_BYTES);
+        sized.bindings[id].rows.get_or_insert(layout::NOMINAL_BYTES);
         let binding = &launched.bindings[id];
         let array = compiled.array(&binding.name).map(|(_, array)| array);
         let is_flat = binding.rows.is_none() || array.as_ref().is_some_and(Array::is_flat);

@@ -1,11 +1,12 @@
 //! Compiles the copies of a CUDA file on which its fixes are tried.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use warpsight_analysis::{Document, Setback, Settings};
-use warpsight_syntax::source::{Language, SourceText, has_word};
+use warpsight_syntax::source::{Language, SourceText};
 
 use super::opening;
 use crate::compiler::project::text_of;
@@ -76,9 +77,12 @@ impl warpsight_analysis::Workshop for Workshop<'_> {
         })
     }
 
-    fn is_taken(&self, word: &str) -> bool {
+    fn companions(&self) -> Vec<(String, String)> {
         let files = self.units.iter().filter_map(|it| it.1.get()).flat_map(|it| &it.files);
-        files.filter_map(|it| text_of(it, self.compiler.buffers)).any(|it| has_word(&it, word))
+        let files = BTreeSet::from_iter(files.filter(|it| *it != self.file)).into_iter();
+        files
+            .filter_map(|it| Some((it.display().to_string(), text_of(it, self.compiler.buffers)?)))
+            .collect()
     }
 
     fn is_used_elsewhere(&self, kernel: &str) -> bool {

@@ -1,15 +1,17 @@
 //! `warpsight fix` on CUDA files and headers.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use warpsight_analysis::{Repair, Repaired, Setback, Settings};
+use warpsight_analysis::{Moves, Repair, Repaired, Setback, Settings};
 use warpsight_syntax::source::{Language, SourceText};
 
 use super::projects::Configured;
 use super::sources::Sources;
 use super::{Status, fail, input, remark, rewrite};
 use crate::builds::workshop::Workshop;
+use crate::compiler::{Buffers, Compiler};
 use crate::files::encoding::Encoding;
 use crate::files::kinds::{self, Kind};
 use crate::files::libraries::Matcher;
@@ -51,14 +53,20 @@ pub(super) fn run(
         Some(message) => remark(format_args!("note: {message}")),
         None => {
             // Each file is checked with the fixes of those that it includes in place.
+            let mut edited = Buffers::new();
             let (first, rest): (Vec<_>, Vec<_>) =
-                jobs.par_iter().partition(|it| it.work(sources, |it| it.is_included()));
-            let outcomes = first.into_iter().map(|it| (it, it.repair(sources)));
-            let later = std::iter::once_with(|| {
-                Vec::from_par_iter(rest.into_par_iter().map(|it| (it, it.repair(sources))))
-            });
+                jobs.par_iter().partition(|it| it.work(sources, &edited, |it| it.is_included()));
+            for job in first {
+                let outcome = job.repair(sources, &edited);
+                let text = outcome
+                    .as_ref()
+                    .map(|it| Arc::new(SourceText::new(Language::Cuda, it.text.as_str())));
+                edited.extend(text.map(|it| (files::real(&job.file), it)));
+                status = status.max(job.finish(outcome, is_diff));
+            }
+            let outcomes: Vec<_> = rest.par_iter().map(|it| it.repair(sources, &edited)).collect();
             let statuses =
-                outcomes.chain(later.flatten()).map(|(job, outcome)| job.finish(outcome, is_diff));
+                rest.iter().zip(outcomes).map(|(job, outcome)| job.finish(outcome, is_diff));
             status = statuses.fold(status, Status::max);
         }
     }
@@ -90,15 +98,21 @@ impl Job {
         }
     }
 
-    fn work<T>(&self, sources: &Sources, work: impl FnOnce(&Workshop<'_>) -> T) -> T {
+    /// `buffers` have the files that are fixed already, be it only in a diff.
+    fn work<T>(
+        &self,
+        sources: &Sources,
+        buffers: &Buffers,
+        work: impl FnOnce(&Workshop<'_>) -> T,
+    ) -> T {
         let real = &files::real(&self.file);
         sources.with_compiler(real, &self.settings, |it| {
-            work(&Workshop::new(it, self.settings.clone(), real))
+            work(&Workshop::new(Compiler { buffers, ..it }, self.settings.clone(), real))
         })
     }
 
-    fn repair(&self, sources: &Sources) -> Result<Repaired, Setback> {
-        self.work(sources, |workshop| Ok(Repair::new(workshop, &self.text)?.fix_all()))
+    fn repair(&self, sources: &Sources, buffers: &Buffers) -> Result<Repaired, Setback> {
+        self.work(sources, buffers, |workshop| Ok(Repair::new(workshop, &self.text)?.fix_all()))
     }
 
     fn finish(&self, outcome: Result<Repaired, Setback>, is_diff: bool) -> Status {
@@ -125,10 +139,14 @@ impl Job {
         };
         if status == Status::Passed {
             titles.iter().for_each(|title| remark(format_args!("{path}: {title}")));
-            let text = SourceText::new(Language::Cuda, text);
+            let saved =
+                SourceText::new(Language::Cuda, if is_diff { &self.text } else { &text }.as_str());
+            let moves = Moves::between(&text, saved.text());
             // The other files of a directory speak for themselves.
             for (place, reason) in declined.iter().filter(|it| it.0.is_some() || self.is_named) {
-                let line = place.map(|it| format!(":{}", text.line_of(it.start)));
+                let line = place
+                    .and_then(|it| moves.follow(it))
+                    .map(|it| format!(":{}", saved.line_of(it.start)));
                 remark(format_args!("{path}{}: not fixed: {reason}", line.unwrap_or_default()));
             }
         }

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::Location;
-use crate::descriptor::{Axis, Dispatch, KernelDescriptor, OpId, OpKind};
+use crate::descriptor::{Axis, BindingId, Dispatch, KernelDescriptor, OpId, OpKind};
 use crate::{Kernel, Span};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,6 +20,8 @@ pub struct Lowered {
     /// The literals that stand for `%ntid`.
     pub(super) extents: Vec<(OpId, Axis)>,
     pub(super) parts: FxHashMap<OpId, Part>,
+    /// What each buffer is declared with.
+    pub(super) alignments: IndexVec<BindingId, u64>,
 }
 
 /// An op that is only a part of its instruction.

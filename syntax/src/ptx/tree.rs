@@ -59,6 +59,8 @@ pub(super) struct Variable {
     pub element_bytes: u64,
     /// It is a parameter marked `.ptr`.
     pub is_pointer: bool,
+    /// The least that its address is a multiple of.
+    pub alignment: u64,
     /// For a stack frame: where variables are known to start in it, in order.
     pub boundaries: Vec<u64>,
 }

@@ -7,6 +7,9 @@ use tree_sitter::Node;
 use super::{SourceText, Token, span_of};
 use crate::Span;
 
+const KEYWORDS: [&str; 8] =
+    ["sizeof", "unsigned", "char", "short", "int", "long", "float", "double"];
+
 /// How tightly an expression's outermost operator binds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Grip {
@@ -50,6 +53,13 @@ impl Expression {
     /// If it is written in plain decimals.
     pub fn number(&self) -> Option<u64> {
         self.text.parse().ok().filter(|it: &u64| it.to_string() == self.text)
+    }
+
+    /// Its names, other than those of the language itself.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let is_own =
+            |it: &&str| it.starts_with(|it: char| !it.is_ascii_digit()) && !KEYWORDS.contains(it);
+        super::words(&self.text).filter(is_own)
     }
 
     /// The same for two that differ only in spaces.
@@ -97,6 +107,19 @@ impl Expression {
     fn scaled(&self, operator: char, other: &Self) -> Self {
         let text = format!("{} {operator} {}", self.gripped(Grip::Product), other.grouped());
         Self { text, grip: Grip::Product }
+    }
+
+    /// The multiple of `step` that is it or follows it.
+    pub fn rounded_up(&self, step: u64) -> Self {
+        if let Some(number) = self.number() {
+            return number.next_multiple_of(step).into();
+        }
+        // A macro may hold any operator.
+        let grip = if self.names().any(super::is_macro) { Grip::Loose } else { self.grip };
+        Self { grip, ..self.clone() }
+            .plus(&(step - 1).into())
+            .over(&step.into())
+            .times(&step.into())
     }
 
     /// The odd number that is it or follows it.

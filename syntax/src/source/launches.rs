@@ -24,9 +24,7 @@ impl SourceText {
     pub fn shared_sizes(&self, kernel: &str) -> Option<Vec<Span>> {
         self.macros_with(kernel).is_empty().then_some(())?;
         let (tokens, mut sizes) = (self.tokens(), Vec::new());
-        for position in
-            (0..tokens.len()).filter(|&it| tokens[it].is_name() && self.word(it) == kernel)
-        {
+        for position in self.positions_of(kernel) {
             let mut before = tokens[..position].iter().rev().take_while(|it| !it.ends_statement());
             if before.any(|it| self.slice(it.span) == "__global__") {
                 continue;

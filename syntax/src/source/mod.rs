@@ -19,6 +19,7 @@ mod preprocessor;
 mod statements;
 mod triton;
 mod uses;
+mod variants;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -33,6 +34,7 @@ pub(crate) use headers::Header;
 pub use kernels::Definition;
 pub(crate) use triton::Argument;
 pub use uses::{Doubt, SharedArray, Storage, Use};
+pub use variants::{Reach, deciding_conditional};
 
 /// The language that the user wrote a kernel in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -247,7 +249,7 @@ pub fn has_word(text: &str, word: &str) -> bool {
     text.contains(word) && words(text).any(|it| it == word)
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_')
 }
 

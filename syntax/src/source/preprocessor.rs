@@ -12,6 +12,14 @@ pub(super) struct Arm {
     pub code: Range<usize>,
 }
 
+pub(super) struct Macro<'a> {
+    /// Of its first token.
+    pub position: usize,
+    pub name: &'a str,
+    pub parameters: &'a str,
+    pub body: &'a str,
+}
+
 impl SourceText {
     /// `ifdef`, for the token that opens such a line.
     fn directive(&self, position: usize) -> Option<&str> {
@@ -55,39 +63,57 @@ impl SourceText {
         arms
     }
 
-    /// The line of the first `#if` in the function that holds `line`.
-    pub fn conditional_near(&self, line: u32) -> Option<u32> {
-        let function = self.function_around(self.code_on(line)?)?;
-        let [start, end] =
-            [function.start_byte(), function.end_byte()].map(|it| self.token_position(it));
-        let first =
-            (start..end).find(|&it| self.directive(it).is_some_and(|it| it.starts_with("if")))?;
-        Some(self.line_of(self.tokens()[first].span.start))
+    /// Whether the code at `span` is within an `#if`.
+    pub fn is_conditional(&self, span: Span) -> bool {
+        self.arms().iter().any(|it| it.code.contains(&self.token_position(span.start)))
+    }
+
+    /// The line of an `#if` in the function around `span` by which another build may take other
+    /// ways through it.
+    pub fn conditional_jump(&self, span: Span) -> Option<u32> {
+        let function = super::span_of(self.function_around(span)?);
+        let mut arms = self
+            .arms()
+            .into_iter()
+            .filter(|it| function.contains(self.tokens()[it.whole.start].span));
+        let own = self.token_position(span.start);
+        arms.find(|it| !it.whole.contains(&own) && self.steers(it))
+            .map(|it| self.token_line(it.whole.start))
+    }
+
+    /// Whether it leaves early, or opens a block that it does not close.
+    pub(super) fn steers(&self, arm: &Arm) -> bool {
+        let code = &self.tokens()[arm.code.clone()];
+        code.iter().any(|it| matches!(it.kind, "return" | "break" | "continue" | "goto"))
+            || code.iter().map(|it| it.nesting()).sum::<i32>() != 0
+    }
+
+    pub(super) fn macros(&self) -> Vec<Macro<'_>> {
+        let definitions = self.preprocessor_lines().into_iter();
+        let definitions =
+            definitions.filter(|it| self.directive(it.start) == Some("define") && it.len() > 1);
+        let macros = definitions.filter_map(|it| {
+            let text =
+                self.slice(self.tokens()[it.start + 1].span.to(self.tokens()[it.end - 1].span));
+            let name = words(text).next()?;
+            let rest = &text[name.len()..];
+            let (parameters, body) =
+                rest.split_once(')').filter(|_| rest.starts_with('(')).unwrap_or(("", rest));
+            Some(Macro { position: it.start, name, parameters, body })
+        });
+        macros.collect()
     }
 
     /// The names of the macros that write `word`, themselves or through one another.
     pub(super) fn macros_with(&self, word: &str) -> Vec<&str> {
-        let definitions = self.preprocessor_lines().into_iter();
-        let definitions =
-            definitions.filter(|it| self.directive(it.start) == Some("define") && it.len() > 1);
-        let mut macros: Vec<(&str, &str, &str)> = definitions
-            .filter_map(|it| {
-                let text = self.slice(Span::new(
-                    self.tokens()[it.start + 1].span.start,
-                    self.tokens()[it.end - 1].span.end,
-                ));
-                let name = words(text).next()?;
-                let rest = &text[name.len()..];
-                let (parameters, body) =
-                    rest.split_once(')').filter(|_| rest.starts_with('(')).unwrap_or(("", rest));
-                Some((name, parameters, body))
-            })
-            .collect();
-        let mut found = Vec::new();
-        while let Some(position) = macros.iter().position(|(_, parameters, body)| {
-            found.iter().chain([&word]).any(|it| has_word(body, it) && !has_word(parameters, it))
+        let (mut macros, mut found) = (self.macros(), Vec::new());
+        while let Some(position) = macros.iter().position(|own| {
+            found
+                .iter()
+                .chain([&word])
+                .any(|it| has_word(own.body, it) && !has_word(own.parameters, it))
         }) {
-            found.push(macros.swap_remove(position).0);
+            found.push(macros.swap_remove(position).name);
         }
         found
     }

@@ -97,7 +97,15 @@ impl SourceText {
                 it.prev_named_sibling().filter(|it| it.kind() == "preproc_call")
             });
             let start = pragmas.last().unwrap_or(pair[0]).start_byte();
-            self.insert_above(start, self.indentation(pair[0].start_byte()), &[statement.into()])
+            let code = around
+                .iter()
+                .rev()
+                .find(|it| it.start_byte() >= start && !it.kind().starts_with("preproc"));
+            self.insert_above(
+                start,
+                self.indentation(code.unwrap_or(&pair[0]).start_byte()),
+                &[statement.into()],
+            )
         });
         edits.collect()
     }

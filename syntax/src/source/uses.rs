@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::preprocessor::Arm;
-use super::{SourceText, is_macro};
+use super::{Reach, SourceText, is_macro};
 use crate::Span;
 
 const CASTS: [&str; 3] = ["reinterpret_cast", "static_cast", "const_cast"];
@@ -37,6 +37,8 @@ pub struct SharedArray {
     pub uses: Vec<Use>,
     /// Its name under each `sizeof` or the like, and whether only an element is measured.
     pub measures: Vec<(Span, bool)>,
+    /// The macros and functions that may be handed a part of it.
+    pub callees: Vec<(Span, Reach)>,
 }
 
 /// It has a subscript for each extent, or for all but the last.
@@ -87,9 +89,9 @@ impl SourceText {
         extents.extend((storage == Storage::Pointer).then(Span::default));
         let end = (own..tokens.len()).find(|&it| tokens[it].kind == ";").ok_or(Doubt::NoArray)?;
         let (name_span, declared_at) = (tokens[own].span, tokens[end].span.end);
-        let (uses, measures) = Default::default();
+        let (uses, measures, callees) = Default::default();
         let mut array =
-            SharedArray { name: name_span, storage, extents, declared_at, uses, measures };
+            SharedArray { name: name_span, storage, extents, declared_at, uses, measures, callees };
 
         let (arms, directives) = (self.arms(), self.preprocessor_lines());
         let block = self.opening(own).filter(|_| self.function_around(name_span).is_some());
@@ -117,7 +119,9 @@ impl SourceText {
             if self.is_measured(position) {
                 array.measures.push((name, missing == 0));
             } else if missing == 0 || missing == 1 && self.row_decays(position, &subscripts) {
-                escapes |= missing == 1 || self.word(position - 1) == "&";
+                let is_address = missing == 1 || self.word(position - 1) == "&";
+                escapes |= is_address;
+                array.callees.extend(self.callees(position, is_address));
                 subscripts.truncate(array.extents.len());
                 array.uses.push(Use { name, subscripts });
             } else {
@@ -132,10 +136,10 @@ impl SourceText {
 
     /// How often the code before `offset` has this name.
     pub fn count_before(&self, name: &str, offset: usize) -> usize {
-        (0..self.token_position(offset)).filter(|&it| self.word(it) == name).count()
+        self.positions_of(name).take_while(|&it| it < self.token_position(offset)).count()
     }
 
-    fn token_line(&self, position: usize) -> u32 {
+    pub(super) fn token_line(&self, position: usize) -> u32 {
         self.line_of(self.tokens()[position].span.start)
     }
 
@@ -150,6 +154,24 @@ impl SourceText {
             position = closing;
         }
         spans
+    }
+
+    /// Those in the statement of the use at `position`, or in all its function if a variable may
+    /// keep its address.
+    fn callees(&self, position: usize, is_address: bool) -> impl Iterator<Item = (Span, Reach)> {
+        let (before, after) = self.tokens().split_at(position);
+        let start = before.iter().rposition(|it| it.ends_statement()).map_or(0, |it| it + 1);
+        let end = position + after.iter().take_while(|it| !it.ends_statement()).count();
+        let has = |kind| before[start..].iter().any(|it| it.kind == kind);
+        let function =
+            self.function_around(after[0].span).filter(|_| has("=") && (is_address || has("&")));
+        let code =
+            function.map_or(&self.tokens()[start..end], |it| self.tokens_in(super::span_of(it)));
+        // The function's own name is not among them.
+        let body = code.iter().position(|it| it.kind == "{").unwrap_or(0);
+        let calls =
+            code[body..].windows(2).filter(|it| it[0].is_name() && matches!(it[1].kind, "(" | "<"));
+        calls.map(move |it| (it[0].span, if is_address { Reach::Address } else { Reach::Element }))
     }
 
     fn is_measured(&self, position: usize) -> bool {
@@ -167,7 +189,12 @@ impl SourceText {
             statement.take(1).flatten().any(|it| words.contains(&self.slice(it.span)))
         };
         match self.word(position - 1) {
-            "&" | "*" | "+" | ")" => true,
+            // A pointer to a row keeps its length, until it is cast.
+            "&" => match self.word(position - 2) {
+                "(" => self.word(position - 3).starts_with("__") || is_after(&CASTS, position),
+                before => before == ")",
+            },
+            "*" | "+" | ")" => true,
             _ if next == "+" => true,
             "=" => is_after(&["*"], position) && !is_after(&["&", "&&"], position),
             "(" | "," => {
@@ -182,13 +209,8 @@ impl SourceText {
 
     /// Whether the file defines the function, and no such function has a reference to an array.
     fn takes_no_reference(&self, function: &str) -> bool {
-        let lists = (0..self.tokens().len())
-            .filter(|&it| self.word(it) == function && self.word(it + 1) == "(");
-        let lists = lists.filter_map(|it| Some(it + 2..self.closing(it + 1)?));
-        let lists: Vec<_> = lists.filter(|it| self.word(it.end + 1) == "{").collect();
-        let has_reference =
-            |list: &Range<usize>| list.clone().any(|it| matches!(self.word(it), "&" | "&&"));
-        !is_macro(function) && !lists.is_empty() && !lists.iter().any(has_reference)
+        let lists: Vec<_> = self.functions(function).map(|it| it.0).collect();
+        !is_macro(function) && !lists.is_empty() && !lists.iter().any(|it| self.has_reference(it))
     }
 
     /// An arm of an `#if`, in a function that uses the array, by which another build may access
@@ -210,11 +232,11 @@ impl SourceText {
             };
             arms.iter().filter(is_within).find(|arm| {
                 let code = &self.tokens()[arm.code.clone()];
-                let leaves = code
-                    .iter()
-                    .any(|it| matches!(it.kind, "return" | "break" | "continue" | "goto"));
+                let is_alias = array.storage != Storage::Static
+                    && arm.code.clone().any(|it| self.word(it) == "__shared__");
                 escapes && !code.is_empty()
-                    || leaves
+                    || is_alias
+                    || self.steers(arm)
                     || self.assigned(arm.code.clone()).any(|it| feeding.contains(it))
             })
         })

@@ -26,8 +26,8 @@ pub trait Workshop {
         is_probe: bool,
     ) -> Result<Vec<(Document, Option<String>)>, Setback>;
 
-    /// Whether a file that is compiled along with this one has the word.
-    fn is_taken(&self, word: &str) -> bool;
+    /// The path and the text of the user's other files that were compiled along with this one.
+    fn companions(&self) -> Vec<(String, String)>;
 
     /// Whether another of the project's files names the kernel, and has none of its own by that name.
     fn is_used_elsewhere(&self, kernel: &str) -> bool;
@@ -65,6 +65,7 @@ pub struct Repair<'a> {
     workshop: &'a dyn Workshop,
     text: SourceText,
     kernels: Vec<Launched>,
+    companions: Vec<(Arc<str>, SourceText)>,
 }
 
 impl Repaired {
@@ -80,7 +81,11 @@ impl<'a> Repair<'a> {
 
     pub fn new(workshop: &'a dyn Workshop, text: &str) -> Result<Self, Setback> {
         let kernels = launched(workshop, text, false)?;
-        Ok(Self { workshop, text: SourceText::new(Language::Cuda, text), kernels })
+        let companions = workshop.companions().into_iter();
+        let companions = companions
+            .map(|(path, it)| (path.into(), SourceText::new(Language::Cuda, it)))
+            .collect();
+        Ok(Self { workshop, text: SourceText::new(Language::Cuda, text), kernels, companions })
     }
 
     /// Each is checked when it is asked for, against the text as it is.
@@ -177,8 +182,8 @@ impl Bench for Repair<'_> {
         Ok(launched(self.workshop, text, false)?)
     }
 
-    fn is_taken(&self, word: &str) -> bool {
-        self.workshop.is_taken(word)
+    fn companions(&self) -> &[(Arc<str>, SourceText)] {
+        &self.companions
     }
 
     fn is_used_elsewhere(&self, kernel: &str) -> bool {

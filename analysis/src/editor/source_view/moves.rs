@@ -23,7 +23,7 @@ struct Stretch {
 }
 
 impl Moves {
-    pub(super) fn between(old: &str, new: &str) -> Self {
+    pub fn between(old: &str, new: &str) -> Self {
         let mut moves = Self::default();
         if old == new {
             return moves;

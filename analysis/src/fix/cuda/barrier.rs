@@ -118,6 +118,9 @@ impl Mender<'_> {
         race: &Race,
         edit: &TextEdit,
     ) -> Result<[usize; 2], Refusal> {
+        if let Some(line) = self.text.conditional_jump(edit.span) {
+            return Err(Refusal::ConditionalJump(line));
+        }
         let after =
             self.bench.audit(&TextEdit::apply_all(self.text.text(), std::slice::from_ref(edit)))?;
         let line =

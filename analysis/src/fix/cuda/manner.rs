@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use warpsight_syntax::Span;
 use warpsight_syntax::source::{Expression, Product, SourceText, Storage, has_word};
 
-use super::Subject;
+use super::{Refusal, Subject};
 use crate::fix::layout::Family;
 
 /// How many factors are tried as the pitch.
@@ -32,6 +32,18 @@ impl Manner {
         }
         let indices = [Family::Swizzles, Family::Pads].map(Self::Index);
         pitches(subject).into_iter().map(Self::Pitch).chain(indices).collect()
+    }
+
+    /// What needs no compiler to tell.
+    pub(super) fn suits(&self, Subject { text, array, .. }: Subject<'_>) -> Result<(), Refusal> {
+        let measured = array.measures.iter().find(|(_, is_of_element)| !is_of_element);
+        if let Some((name, _)) = measured.filter(|_| self.family() == Family::Pads) {
+            return Err(Refusal::Measured(text.line_of(name.start)));
+        }
+        // The row is written twice, and has to be the same both times.
+        let mut subscripts = array.uses.iter().flat_map(|it| &it.subscripts);
+        let is_repeated = *self == Self::Column && subscripts.any(|it| text.has_effects(*it));
+        if is_repeated { Err(Refusal::NoGain) } else { Ok(()) }
     }
 
     pub(super) fn family(&self) -> Family {

@@ -13,22 +13,26 @@ mod plans;
 mod probe;
 mod proof;
 mod refusal;
+mod room;
 mod spelling;
 mod verdict;
 
 use std::sync::Arc;
 
-use warpsight_syntax::TextEdit;
 use warpsight_syntax::descriptor::{BindingId, KernelDescriptor};
 use warpsight_syntax::reading::{Compiled, SourceLocation};
-use warpsight_syntax::source::{SharedArray, SourceText};
+use warpsight_syntax::source::{
+    Doubt, Reach, SharedArray, SourceText, deciding_conditional, words,
+};
+use warpsight_syntax::{Span, TextEdit};
 
-use super::layout::{self, Forecast, Waste};
+use super::layout::{self, Family, Forecast, Waste};
 use super::{Fix, FixKind, edits_between};
 use crate::audit::{Code, Finding, KernelAudit};
 use manner::Manner;
 use proof::Sizes;
 pub(crate) use refusal::Refusal;
+use room::Room;
 use spelling::Speller;
 
 /// How many changes of one manner are compiled.
@@ -63,8 +67,8 @@ pub(crate) trait Bench {
 
     fn audit(&self, text: &str) -> Result<Vec<Launched>, Refusal>;
 
-    /// Whether a file that is compiled along with this one has the word.
-    fn is_taken(&self, word: &str) -> bool;
+    /// The user's other files that are compiled along with this one, each with its path.
+    fn companions(&self) -> &[(Arc<str>, SourceText)];
 
     /// Whether another of the project's files names the kernel, and has none of its own by that name.
     fn is_used_elsewhere(&self, kernel: &str) -> bool;
@@ -94,6 +98,10 @@ struct User<'a> {
     /// Of that buffer alone.
     audit: KernelAudit,
     sizes: Sizes,
+    /// The bytes that it will have before any pad. Those of a run-time size are nominal.
+    bytes: u64,
+    /// What a pad has to add a multiple of.
+    step: u64,
     forecast: Forecast,
 }
 
@@ -102,14 +110,36 @@ impl Subject<'_> {
         self.text.slice(self.array.name)
     }
 
+    /// That no `#if` picks what the names in these spans mean.
+    fn require_one_meaning(
+        self,
+        spans: impl Iterator<Item = (Span, Reach)>,
+    ) -> Result<(), Refusal> {
+        let companions = self.bench.companions();
+        let files: Vec<_> = companions.iter().map(|it| &it.1).chain([self.text]).collect();
+        let names =
+            spans.flat_map(|(span, reach)| words(self.text.slice(span)).map(move |it| (it, reach)));
+        deciding_conditional(&files, names.collect()).map_or(Ok(()), |(file, line)| {
+            Err(match companions.get(file) {
+                Some((path, _)) => {
+                    Refusal::ConditionalElsewhere(SourceLocation::new(path.clone(), line, 0))
+                }
+                None => Refusal::Doubt(Doubt::Conditional(line)),
+            })
+        })
+    }
+
     /// The preferred one first. Once one leaves nothing to wish for, no more are compiled.
     pub(crate) fn offer(self) -> Result<Vec<Checked>, Refusal> {
+        self.require_one_meaning(self.array.callees.iter().copied())?;
         let (mut found, mut refusals) = (Vec::new(), Vec::new());
         let mut prover = proof::Probes::new(self);
         for manner in Manner::all(self) {
             match self.best(&manner, &mut prover) {
                 Ok(best) => found.push(best),
                 Err(Refusal::Stopped) => return Err(Refusal::Stopped),
+                // Whatever is wrong with it, it is likely to be no pitch at all.
+                Err(_) if matches!(manner, Manner::Pitch(_)) && !refusals.is_empty() => {}
                 Err(refusal) => refusals.push(refusal),
             }
             if found.last().is_some_and(|(gain, _)| gain.is_perfect()) {
@@ -133,8 +163,14 @@ impl Subject<'_> {
         manner: &Manner,
         probes: &mut proof::Probes<'_>,
     ) -> Result<(verdict::Gain, Checked), Refusal> {
-        let speller = Speller::new(self, manner)?;
-        let users = probes.prove(manner)?.into_iter().map(|it| self.user(manner, it));
+        manner.suits(self)?;
+        let proved = probes.prove(manner)?;
+        let room = &Room::new(self, &proved, manner.family())?;
+        let is_rounded = matches!((room, manner.family()), (Room::Launches(_), Family::Swizzles));
+        let (speller, users) = (
+            Speller { subject: self, manner, room },
+            proved.into_iter().map(|it| self.user(it, is_rounded)),
+        );
         let users: Vec<User<'_>> = users.collect::<Result<_, _>>()?;
         let mut refusal = None;
         for change in plans::changes(manner, &users).into_iter().take(TRIALS) {
@@ -160,7 +196,8 @@ impl Subject<'_> {
 }
 
 impl<'a> Subject<'a> {
-    fn user(self, manner: &Manner, proved: proof::Proved) -> Result<User<'a>, Refusal> {
+    /// If it `is_rounded`, its launches will ask for whole runs of any swizzle.
+    fn user(self, proved: proof::Proved, is_rounded: bool) -> Result<User<'a>, Refusal> {
         let proof::Proved { position, binding, sizes } = proved;
         let kernel = &self.kernels[position];
         let audit = layout::of_buffer(&kernel.audit, binding);
@@ -171,9 +208,13 @@ impl<'a> Subject<'a> {
         {
             return Err(Refusal::Faulty);
         }
-        proof::has_room(kernel, binding, self.array.storage, manner)?;
-        let forecast = Forecast::new(&kernel.descriptor, binding, &audit);
-        Ok(User { position, kernel, binding, audit, sizes, forecast })
+        let mut sized = kernel.descriptor.clone();
+        let bytes = sized.bindings[binding].rows.unwrap_or(layout::NOMINAL_BYTES);
+        let bytes = if is_rounded { bytes.next_multiple_of(room::LONGEST_RUN) } else { bytes };
+        sized.bindings[binding].rows = Some(bytes);
+        let (step, forecast) =
+            (room::step_of_growth(kernel, binding), Forecast::new(sized, binding, &audit));
+        Ok(User { position, kernel, binding, audit, sizes, bytes, step, forecast })
     }
 }
 

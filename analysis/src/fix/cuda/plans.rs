@@ -2,6 +2,7 @@
 
 use super::User;
 use super::manner::Manner;
+use crate::audit::AccessReport;
 use crate::fix::layout::{Family, Layout, RowKey, run};
 
 /// So many of the most wasteful kernels each propose so many layouts.
@@ -28,10 +29,10 @@ impl Change {
         }
     }
 
-    /// What it does to the bytes of one kernel's buffer. `None` if that would split an access, or
-    /// move one past the end.
+    /// What it does to the bytes of one kernel's buffer. `None` if that would split an access,
+    /// misalign one, or move one past the end.
     pub(super) fn layout(self, user: &User<'_>) -> Option<Layout> {
-        let (row, size) = (user.sizes.row, user.kernel.descriptor.bindings[user.binding].bytes()?);
+        let (row, size) = (user.sizes.row, user.bytes);
         let layout = match self {
             Self::Widen(by) => Layout::Pad { every: row?, by },
             Self::WidenToOdd => Layout::Pad { every: row?, by: 1 - row? % 2 },
@@ -41,7 +42,7 @@ impl Change {
         let layout = layout.in_bytes(user.sizes.element_bytes)?;
         let fits = match layout {
             Layout::Swizzle { mask, .. } => size.is_multiple_of(run(mask)),
-            Layout::Pad { .. } => true,
+            Layout::Pad { .. } => (layout.apply(size) - size).is_multiple_of(user.step),
         };
         layout.in_elements(user.sizes.widest.into()).filter(|_| fits).and(Some(layout))
     }
@@ -77,5 +78,23 @@ pub(super) fn changes(manner: &Manner, users: &[User<'_>]) -> Vec<Change> {
     });
     let mut scored: Vec<_> = scored.collect();
     scored.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    scored.into_iter().map(|it| it.2).collect()
+    let cures = scored.iter().filter(|it| !it.0).count();
+    let mut changes: Vec<_> = scored.into_iter().map(|it| it.2).collect();
+    // nvcc joins the accesses of an aligned array, and parts them again once a pad unaligns its rows.
+    // No sample shows that, so the least pad is simply tried.
+    let is_joined = |user: &&User<'_>| {
+        let written =
+            |it: &AccessReport| user.kernel.descriptor.ops[it.op].kind.accesses()[0].bytes();
+        user.audit.accesses.iter().any(|it| written(it) > Some(user.sizes.widest))
+    };
+    let least = users.iter().find(is_joined).map(|it| {
+        Change::Widen(u64::from(it.sizes.widest.max(4)).div_ceil(it.sizes.element_bytes))
+    });
+    if let Some(least) = least.filter(|it| {
+        matches!(manner, Manner::Extent | Manner::Pitch(_))
+            && users.iter().all(|user| it.layout(user).is_some())
+    }) {
+        changes.insert(cures.min(1), least);
+    }
+    changes
 }

@@ -12,7 +12,6 @@ use super::probe::{self, INSTRUCTION, SUFFIX, Scope};
 use super::{Launched, Refusal, Subject};
 use crate::audit::accesses_to;
 use crate::facts::Facts;
-use crate::fix::layout::Family;
 use crate::fix::proof::Prover;
 use crate::fix::rewrite::Program;
 
@@ -149,13 +148,8 @@ impl Reader<'_> {
             return Err(Refusal::OverruledBlock(descriptor.name.clone(), block));
         }
         let Mark { element_bytes, row, .. } = self.marks[0];
-        if let Some(mark) = self.marks.iter().find(|it| it.row.is_none() || it.residue != Some(0)) {
-            let is_pitch = matches!(self.scope, Scope::Pitch(_));
-            return Err(if is_pitch {
-                Refusal::NoPitch
-            } else {
-                Refusal::Effects(self.line(mark.op))
-            });
+        if self.marks.iter().any(|it| it.row.is_none() || it.residue != Some(0)) {
+            return Err(Refusal::NoPitch);
         } else if self.marks.iter().any(|it| (it.element_bytes, it.row) != (element_bytes, row)) {
             return Err(Refusal::SeveralArrays);
         }
@@ -183,7 +177,6 @@ impl Reader<'_> {
         if let Some(&op) = own.iter().find(is_fragment) {
             return Err(Refusal::Fragment(self.line(op)));
         }
-        own.iter().try_for_each(|&op| self.has_no_other_build(op))?;
         let widest = self.confine(&own, binding, element_bytes, row)?;
         let name = descriptor.bindings[binding].name.replace(SUFFIX, "");
         Ok(Some((name, Sizes { element_bytes, row, widest })))
@@ -242,25 +235,6 @@ impl Reader<'_> {
         }
     }
 
-    /// A function that was handed an address may do otherwise with it under its own `#if`.
-    fn has_no_other_build(&self, op: OpId) -> Result<(), Refusal> {
-        let Some(provenance) = self.probe.compiled.provenance(op) else { return Ok(()) };
-        let Subject { text, array, .. } = self.subject;
-        let has_use = |line: u32| {
-            array
-                .uses
-                .iter()
-                .any(|it| text.function_on(text.line_of(it.name.start)) == text.function_on(line))
-        };
-        let mut callees =
-            provenance.lines().take_while(|it| !self.probe.is_edited(it) || !has_use(it.line));
-        let conditional = callees.find_map(|it| {
-            let line = self.probe.compiled.source_text(it)?.conditional_near(it.line)?;
-            Some(Refusal::ConditionalCallee(crate::SourceLocation::new(it.path.clone(), line, 0)))
-        });
-        conditional.map_or(Ok(()), Err)
-    }
-
     /// Proves that each access stays within its row or element, for any grid and any arguments.
     /// Gives the width of the widest.
     fn confine(
@@ -312,33 +286,8 @@ impl Reader<'_> {
 }
 
 /// The kernel in any grid. A prover frees its parameters.
-fn general(kernel: &Launched) -> Program {
+pub(super) fn general(kernel: &Launched) -> Program {
     let mut program = Program::new(kernel.descriptor.clone(), kernel.audit.target);
     (program.is_target_declared, program.descriptor.dispatch.grid) = (true, None);
     program
-}
-
-/// Whether the memory that the launch gives is known, and holds what the manner moves.
-pub(super) fn has_room(
-    kernel: &Launched,
-    binding: BindingId,
-    storage: Storage,
-    manner: &Manner,
-) -> Result<(), Refusal> {
-    let descriptor = &kernel.descriptor;
-    let is_pad = manner.family() == Family::Pads;
-    let mut shared = descriptor.bindings.iter_enumerated().filter(|it| it.1.space == Space::Shared);
-    if shared.any(|(id, it)| it.rows.is_none() && (is_pad || id == binding)) {
-        return Err(Refusal::UnknownSize(descriptor.name.clone()));
-    } else if is_pad || storage == Storage::Static {
-        return Ok(());
-    }
-    // With other arguments the launch may ask for a size that is no whole number of a swizzle's runs.
-    let mut prover = Prover::new(&general(kernel));
-    let is_bounded = descriptor.walk(KernelDescriptor::ENTRY).all(|op| {
-        let accesses = descriptor.ops[op].kind.accesses();
-        let position = accesses.iter().position(|it| it.binding == binding);
-        position.is_none_or(|it| prover.stays_inside(descriptor, op, it))
-    });
-    is_bounded.then_some(()).ok_or_else(|| Refusal::UnknownSize(descriptor.name.clone()))
 }

@@ -20,9 +20,8 @@ pub(crate) enum Refusal {
     InLibrary,
     OneWord,
     Measured(u32),
-    Effects(u32),
     NotBuilt(u32),
-    ConditionalCallee(SourceLocation),
+    ConditionalElsewhere(SourceLocation),
     GuessedBlock(String),
     OverruledBlock(String, [u32; 3]),
     NoPitch,
@@ -39,6 +38,7 @@ pub(crate) enum Refusal {
     /// What the best layout would do to a kernel.
     Harm(String, String),
     NoGain,
+    ConditionalJump(u32),
     /// Why no barrier is inserted.
     Barrier(&'static str),
 }
@@ -60,6 +60,7 @@ impl Refusal {
             format!("change the layout by hand, there and at each other use of {array}");
         let (cause, remedy): (String, String) = match self {
             Self::Barrier(reason) => return (*reason).into(),
+            Self::ConditionalJump(line) => return format!("the `#if` on {} may keep threads from a barrier in another build; add it by hand", at(line)),
             Self::Stopped => return "the check was cancelled".into(),
             Self::NotCompiled(error) => return format!("a copy of the file was not compiled: {error}"),
             Self::OneWord => return "the lanes meet on one word, which no layout parts; combine their values first".into(),
@@ -76,7 +77,7 @@ impl Refusal {
                 format!("the `#if` on {} may have another build access {array} otherwise", at(line)),
                 "change the layout by hand, for each of its arms".into(),
             ),
-            Self::ConditionalCallee(place) => (
+            Self::ConditionalElsewhere(place) => (
                 format!("the `#if` at {} may have another build access {array} otherwise", code(&place.to_string())),
                 "change the layout by hand, for each of its arms".into(),
             ),
@@ -85,10 +86,6 @@ impl Refusal {
             Self::Measured(line) => (
                 format!("{} takes the size or the type of {array}, which a pad changes", at(line)),
                 "write the old size there".into(),
-            ),
-            Self::Effects(line) => (
-                format!("a subscript on {} has an assignment or a call, and a swizzle would repeat it", at(line)),
-                "give its value a name".into(),
             ),
             Self::NotBuilt(line) => (format!("{} uses {array}, and is in no kernel of this build", at(line)), every_use),
             Self::GuessedBlock(kernel) => (
@@ -128,7 +125,7 @@ impl Refusal {
             ),
             Self::OtherLaunches(kernel) => (
                 format!("{} may be launched where this file's `<<<>>>` do not show", code(kernel)),
-                "pad by hand, and grow the size in each launch".into(),
+                "change the layout by hand, and the size in each launch with it".into(),
             ),
             Self::WrongSize => (
                 format!("{array} did not get the size that the edit meant"),

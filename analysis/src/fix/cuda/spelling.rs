@@ -2,40 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use warpsight_syntax::source::{Expression, Storage, has_word};
+use warpsight_syntax::source::{Expression, has_word};
 use warpsight_syntax::{Span, TextEdit};
 
 use super::manner::{Manner, products_with};
 use super::plans::Change;
+use super::room::Room;
 use super::{Refusal, Subject, User};
-use crate::fix::layout::{Family, Layout, RowKey, run};
+use crate::fix::layout::{Layout, RowKey, run};
 use crate::wording::code;
 
 pub(super) struct Speller<'a> {
-    subject: Subject<'a>,
-    manner: &'a Manner,
+    pub subject: Subject<'a>,
+    pub manner: &'a Manner,
+    pub room: &'a Room,
 }
 
 fn replace(span: Span, text: &Expression) -> TextEdit {
     TextEdit { span, text: text.to_string() }
 }
 
-impl<'a> Speller<'a> {
-    /// It refuses what needs no compiler to tell.
-    pub(super) fn new(subject: Subject<'a>, manner: &'a Manner) -> Result<Self, Refusal> {
-        let Subject { text, array, .. } = subject;
-        let measured = array.measures.iter().find(|(_, is_of_element)| !is_of_element);
-        if let Some((name, _)) = measured.filter(|_| manner.family() == Family::Pads) {
-            return Err(Refusal::Measured(text.line_of(name.start)));
-        }
-        // The row is written twice, and has to be the same both times.
-        let mut subscripts = array.uses.iter().flat_map(|it| &it.subscripts);
-        match subscripts.find(|it| *manner == Manner::Column && text.has_effects(**it)) {
-            Some(subscript) => Err(Refusal::Effects(text.line_of(subscript.start))),
-            None => Ok(Self { subject, manner }),
-        }
-    }
-
+impl Speller<'_> {
     /// The edits, and what to call them.
     pub(super) fn spell(
         &self,
@@ -61,12 +48,12 @@ impl<'a> Speller<'a> {
             (Change::Index(layout), _) => self.remap_indices(layout, users)?,
             (_, Manner::Pitch(pitch)) => {
                 let by = if let Change::Widen(by) = change { by } else { 1 };
-                let shortest = rows.first().copied().unwrap_or(1);
-                let mut edits =
-                    self.grow(users, |size| match &products_with(text, size, pitch)[..] {
-                        [only] if only.term == size => only.with(&widened(pitch)),
-                        _ => self.grown(size, (pitch, shortest), by),
-                    })?;
+                let grown =
+                    self.sizes().iter().map(|&size| match &products_with(text, size, pitch)[..] {
+                        [only] if only.term == size => Some(only.with(&widened(pitch))),
+                        _ => self.grown(size, pitch, by),
+                    });
+                let mut edits = grown.collect::<Option<Vec<_>>>().ok_or(Refusal::NoPitch)?;
                 let products =
                     array.uses.iter().flat_map(|it| products_with(text, it.subscripts[0], pitch));
                 edits.extend(products.map(|it| it.with(&widened(pitch))));
@@ -79,39 +66,46 @@ impl<'a> Speller<'a> {
         Ok((edits, action))
     }
 
-    /// Edits the array's extent, or else the size in each launch of its kernels.
-    fn grow(
-        &self,
-        users: &[User<'_>],
-        grown: impl Fn(Span) -> TextEdit,
-    ) -> Result<Vec<TextEdit>, Refusal> {
-        let Subject { text, array, bench, .. } = self.subject;
-        if array.storage == Storage::Static {
-            return Ok(vec![grown(array.extents[0])]);
+    /// The array's extent, or else the size in each launch of its kernels.
+    fn sizes(&self) -> &[Span] {
+        match self.room {
+            Room::Extent(extent) => std::slice::from_ref(extent),
+            Room::Launches(sizes) => sizes,
+            Room::Fixed => &[],
         }
-        let kernels: BTreeSet<&str> =
-            users.iter().map(|it| it.kernel.descriptor.name.as_str()).collect();
-        let sizes = kernels.into_iter().map(|kernel| {
-            let sizes = text
-                .shared_sizes(kernel)
-                .filter(|it| !it.is_empty() && !bench.is_used_elsewhere(kernel));
-            sizes.ok_or_else(|| Refusal::OtherLaunches(kernel.into()))
-        });
-        Ok(sizes.collect::<Result<Vec<_>, _>>()?.concat().into_iter().map(grown).collect())
     }
 
-    /// `size`, with room for `by` more elements after every so many. A launch that cannot
-    /// see the kernel's name for that gets the least number that it stands for.
-    fn grown(&self, size: Span, (every, least): (&Expression, u64), by: u64) -> TextEdit {
-        let old = self.subject.text.expression_at(size);
-        let new = match self.subject.array.storage {
-            Storage::Static => old.plus(&old.over(every).times(&by.into())),
-            _ if self.subject.text.is_global(&every.key()) => {
+    /// `size`, with room for `by` more elements after every so many. `None` for a launch that cannot
+    /// see that name: a number in its place would be wrong for the next instance.
+    fn grown(&self, size: Span, every: &Expression, by: u64) -> Option<TextEdit> {
+        let (text, old) = (self.subject.text, self.subject.text.expression_at(size));
+        let new = match self.room {
+            Room::Extent(_) => old.plus(&old.over(every).times(&by.into())),
+            _ if every.names().all(|it| text.is_global(it)) => {
                 old.times(&every.plus(&by.into())).over(every)
             }
-            _ => old.times(&(least + by).into()).over(&least.into()),
+            _ => return None,
         };
-        replace(size, &new)
+        Some(replace(size, &new))
+    }
+
+    /// Has each launch ask for whole runs of so many elements, unless it plainly does.
+    fn round_up(&self, sizes: &[Span], run: u64, users: &[User<'_>]) -> Vec<TextEdit> {
+        let text = self.subject.text;
+        let bytes = run * users.iter().map(|it| it.sizes.element_bytes).max().unwrap_or(1);
+        let is_whole = |it: &User<'_>| {
+            it.kernel.descriptor.bindings[it.binding]
+                .rows
+                .is_some_and(|it| it.is_multiple_of(bytes))
+        };
+        let edits = sizes.iter().filter_map(|&span| {
+            let size = text.expression_at(span);
+            let is_plain = size.names().next().is_none()
+                && !text.is_conditional(span)
+                && users.iter().all(is_whole);
+            (!is_plain).then(|| replace(span, &size.rounded_up(bytes)))
+        });
+        edits.collect()
     }
 
     fn swizzle_columns(&self, key: RowKey) -> Result<Vec<TextEdit>, Refusal> {
@@ -145,16 +139,18 @@ impl<'a> Speller<'a> {
                 TextEdit::insertion(index.end, ")"),
             ]);
         }
-        match layout {
-            Layout::Pad { every, by } => {
-                edits.extend(self.grow(users, |it| self.grown(it, (&every.into(), every), by))?)
-            }
-            Layout::Swizzle { mask, .. } if array.storage == Storage::Static => {
+        match (layout, self.room) {
+            (Layout::Pad { every, by }, _) => {
                 edits.extend(
-                    self.assertion(&function, [(array.extents[0], run(mask))].into_iter())?,
+                    self.sizes().iter().filter_map(|&it| self.grown(it, &every.into(), by)),
                 );
             }
-            Layout::Swizzle { .. } => {}
+            (Layout::Swizzle { mask, .. }, &Room::Extent(extent)) => {
+                edits.extend(self.assertion(&function, [(extent, run(mask))].into_iter())?);
+            }
+            (Layout::Swizzle { mask, .. }, _) => {
+                edits.extend(self.round_up(self.sizes(), run(mask), users))
+            }
         }
         Ok(edits)
     }
@@ -179,7 +175,13 @@ impl<'a> Speller<'a> {
         for number in 2.. {
             if text.has_in_scope(&lines(&name).join("\n"), array.name) {
                 return Ok((name, Vec::new()));
-            } else if !has_word(text.text(), &name) && !bench.is_taken(&name) {
+            } else if !bench
+                .companions()
+                .iter()
+                .map(|it| &it.1)
+                .chain([text])
+                .any(|it| has_word(it.text(), &name))
+            {
                 break;
             }
             name = format!("{stem}_{number}");
@@ -196,8 +198,11 @@ impl<'a> Speller<'a> {
     ) -> Result<Option<TextEdit>, Refusal> {
         let Subject { text, array, .. } = self.subject;
         let mut conditions = Vec::new();
-        for (extent, multiple) in multiples.map(|(span, it)| (text.expression_at(span), it)) {
+        for (span, multiple) in multiples {
+            let extent = text.expression_at(span);
             match extent.number() {
+                // The plan has seen to the last extent.
+                None if extent.names().next().is_none() && array.extents.last() == Some(&span) => {}
                 Some(number) if number.is_multiple_of(multiple) => {}
                 Some(_) => return Err(Refusal::NoGain),
                 None => conditions.push(format!("{} % {multiple} == 0", extent.grouped())),

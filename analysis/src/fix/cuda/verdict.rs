@@ -8,7 +8,7 @@ use super::manner::Manner;
 use super::plans::Change;
 use super::{Launched, Refusal, User};
 use crate::audit::{Certainty, Code, KernelAudit, Severity, shared_bytes};
-use crate::fix::layout::{self, Layout, Waste};
+use crate::fix::layout::{self, Layout, Waste, run};
 use crate::fix::title;
 use crate::wording::code;
 
@@ -143,14 +143,21 @@ fn has_its_size(
     binding: BindingId,
     (manner, layout): (&Manner, Layout),
 ) -> bool {
-    let sizes = user.kernel.descriptor.bindings[user.binding]
-        .bytes()
-        .zip(new.descriptor.bindings[binding].bytes());
-    sizes.is_some_and(|(old, new)| match (manner, layout) {
-        (_, Layout::Swizzle { .. }) => new == old,
-        (Manner::Extent, _) => new == layout.apply(old),
-        _ => new > layout.apply(old.saturating_sub(1)),
-    })
+    let sizes = [(user.kernel, user.binding), (new, binding)]
+        .map(|(it, id)| it.descriptor.bindings[id].bytes());
+    match (sizes, layout) {
+        ([None, None], Layout::Swizzle { .. }) => true,
+        ([Some(old), Some(new)], Layout::Swizzle { mask, .. }) => {
+            new >= old.next_multiple_of(run(mask))
+        }
+        ([Some(old), Some(new)], _) if new.abs_diff(old).is_multiple_of(user.step) => {
+            match manner {
+                Manner::Extent => new == layout.apply(old),
+                _ => new > layout.apply(old.saturating_sub(1)),
+            }
+        }
+        _ => false,
+    }
 }
 
 fn has_unknown(audit: &KernelAudit) -> bool {

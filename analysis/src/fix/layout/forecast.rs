@@ -23,18 +23,14 @@ pub(crate) struct Forecast {
 
 impl Forecast {
     /// `audit` is of this buffer alone.
-    pub(crate) fn new(
-        launched: &KernelDescriptor,
-        binding: BindingId,
-        audit: &KernelAudit,
-    ) -> Self {
-        let only = Some(&accesses_to(launched, |it| it == binding));
+    pub(crate) fn new(launched: KernelDescriptor, binding: BindingId, audit: &KernelAudit) -> Self {
+        let only = Some(&accesses_to(&launched, |it| it == binding));
         let purpose = Purpose { only, effort: Effort::Rough, ..Purpose::default() };
-        let trace = &Trace::new(launched, audit.target.warp_size, purpose);
-        let source = Source { descriptor: launched, trace, op: &|op| op };
+        let trace = &Trace::new(&launched, audit.target.warp_size, purpose);
+        let source = Source { descriptor: &launched, trace, op: &|op| op };
         let [merged, parted] =
             [Width::Merged, Width::AsWritten].map(|it| Sample::new(source, audit, it));
-        let mut program = Program::new(launched.clone(), audit.target);
+        let mut program = Program::new(launched, audit.target);
         program.is_target_declared = true;
         let widest = audit.accesses.iter().filter_map(|it| it.bytes).max().unwrap_or(1).into();
         Self { program, binding, widest, merged, parted }

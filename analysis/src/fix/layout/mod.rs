@@ -23,6 +23,9 @@ pub(crate) use pitch::written as row_lengths;
 pub(crate) use safety::{Obstacle, Safety};
 use trials::Trials;
 
+/// What a buffer that is sized at launch is taken to hold, so that it can be padded.
+pub(crate) const NOMINAL_BYTES: u64 = 1 << 15;
+
 /// It counts in the buffer's elements, which in a byte buffer are bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Layout {

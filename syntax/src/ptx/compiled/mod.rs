@@ -14,7 +14,7 @@ use index_vec::IndexVec;
 
 use super::Lowered;
 pub use super::lowered::Part;
-use crate::descriptor::{KernelDescriptor, OpId, OpKind};
+use crate::descriptor::{BindingId, KernelDescriptor, OpId, OpKind};
 use crate::launch::SeenLaunch;
 use crate::ptx::translate::SAID_ONCE;
 use crate::source::{Array, Header, Language, Role, SourceText, Wanted};
@@ -228,6 +228,11 @@ impl Compiled {
 
     pub fn block_origin(&self) -> BlockOrigin {
         self.block_origin
+    }
+
+    /// What the PTX promises of a buffer's address. The rest is up to the sizes of those before it.
+    pub fn declared_alignment(&self, buffer: BindingId) -> u64 {
+        self.lowered.alignments[buffer]
     }
 
     /// A block that it is launched in, and is not audited for.

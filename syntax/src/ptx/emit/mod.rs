@@ -89,7 +89,8 @@ pub(super) fn emit(
     let Emitter { builder, unmodelled, origins, op_sites, extents, parts, .. } = emitter;
     let (origins, op_origins) = origins.table(&op_sites);
     let kernel = builder.finish(entry.has_errors);
-    Ok(Lowered { kernel, unmodelled, origins, op_origins, extents, parts })
+    let alignments = graph.buffers.iter().map(|it| it.alignment).collect();
+    Ok(Lowered { kernel, unmodelled, origins, op_origins, extents, parts, alignments })
 }
 
 impl Emitter<'_> {

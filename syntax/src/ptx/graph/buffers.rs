@@ -92,6 +92,7 @@ impl<'a> Layout<'a> {
     ) -> Option<Buffer> {
         let tree = self.tree;
         let said = || stated.or(self.pointers.spaces[&root]);
+        let mut alignment = 1;
         let (name, space, bytes, declaration) = match graph[root].kind {
             Kind::Leaf(Leaf::Address(object)) => {
                 let variable = &tree.variables[graph.objects[object].variable];
@@ -102,6 +103,7 @@ impl<'a> Layout<'a> {
                     space => space,
                 };
                 stated.is_none_or(|it| it == space || it == variable.space).then_some(())?;
+                alignment = variable.alignment;
                 (graph.object_name(tree, object, 0), space, variable.bytes, variable.declaration)
             }
             Kind::Leaf(Leaf::Parameter(object, offset)) => {
@@ -120,7 +122,7 @@ impl<'a> Layout<'a> {
                 (name, space, None, graph.sites[load.site].span)
             }
         };
-        Some(Buffer { name, space: space_of(space)?, bytes, declaration })
+        Some(Buffer { name, space: space_of(space)?, bytes, alignment, declaration })
     }
 }
 

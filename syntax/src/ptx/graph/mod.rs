@@ -152,6 +152,8 @@ pub(super) struct Buffer {
     pub name: String,
     pub space: Space,
     pub bytes: Option<u64>,
+    /// As it is declared.
+    pub alignment: u64,
     pub declaration: Span,
 }
 

@@ -18,6 +18,7 @@ struct Shape {
     /// More than one in a vector.
     parts: u8,
     is_pointer: bool,
+    alignment: u64,
 }
 
 impl Parser<'_> {
@@ -69,8 +70,14 @@ impl Parser<'_> {
 
     fn shape(&mut self) -> Checked<Shape> {
         let space = self.at_declaration().ok_or_else(|| self.cursor.expected("a state space"))?;
-        let mut shape =
-            Shape { space, scalar: None, element_bytes: 8, parts: 1, is_pointer: false };
+        let mut shape = Shape {
+            space,
+            scalar: None,
+            element_bytes: 8,
+            parts: 1,
+            is_pointer: false,
+            alignment: 1,
+        };
         self.cursor.advance();
         // Early versions number the constant banks.
         if self.cursor.eat("[") {
@@ -87,7 +94,7 @@ impl Parser<'_> {
                 ("v2", _) => shape.parts = 2,
                 ("v4", _) => shape.parts = 4,
                 ("ptr", _) => shape.is_pointer = true,
-                ("align", _) => _ = self.cursor.integer::<u64>()?,
+                ("align", _) => shape.alignment = self.cursor.integer()?,
                 ("attribute", _) => self.skip_parentheses(),
                 _ => {}
             }
@@ -127,6 +134,7 @@ impl Parser<'_> {
             bytes,
             element_bytes: shape.element_bytes,
             is_pointer: shape.is_pointer,
+            alignment: shape.alignment.max(shape.element_bytes),
             boundaries: Vec::new(),
         });
         if count.is_some() {
