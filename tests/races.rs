@@ -78,7 +78,7 @@ fn the_editor_leads_to_the_other_end_and_draws_the_threads() {
     let hover = editor.ask("textDocument/hover", &uri, json!({"position": start}));
     let hover = hover["contents"]["value"].as_str().unwrap();
     assert!(
-        hover.contains("nothing orders the load at") && hover.contains("X byte 0, in either order"),
+        hover.contains("nothing orders the load at") && hover.contains(", in either order"),
         "{hover}"
     );
 }

@@ -122,7 +122,7 @@ __global__ void arrive_and_wait(int *out) {
 __global__ void atomic_loads_and_stores(int *out) {
   __shared__ int free_latest;
   cuda::atomic_ref<int, cuda::thread_scope_block> latest(free_latest);
-  latest.store(threadIdx.x, cuda::memory_order_relaxed);
+  latest.store(threadIdx.x / 32, cuda::memory_order_relaxed);
   out[threadIdx.x] = latest.load(cuda::memory_order_relaxed);
 }
 

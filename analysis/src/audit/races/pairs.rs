@@ -12,7 +12,7 @@ use super::shadow::{Shadow, Visit};
 use super::values::{self, Content, Likeness, Stored};
 use super::{Buffers, manner};
 use crate::engine::moment::Moment;
-use crate::engine::term::TermId;
+use crate::engine::term::{TermId, Terms, Traits};
 
 /// Of two accesses on one byte, every pair of threads is tried if there are no more than this.
 const MOST_PAIRS: usize = 1024;
@@ -74,6 +74,22 @@ impl Meeting<'_> {
     pub(super) fn pair(&self) -> Pair {
         pair(&self.ends[0].0, &self.ends[1].0)
     }
+
+    /// Whether an open argument may decide more than that its two accesses run.
+    pub(super) fn may_rest_on_arguments(&self, terms: &Terms) -> bool {
+        let is_steered = |Touch { site, footprint, .. }: &Touch<'_>| {
+            let open = || site.guard.parts().filter(|&it| terms.has(it, Traits::UNDECLARED));
+            let open_bits = open().fold(0, |all, it| all | terms[it].symbol_bits);
+            let placing = site.guard.parts().filter(|&it| terms.has(it, Traits::THREADED));
+            footprint.manner.is_copy
+                || open().next().is_some() && site.iterations.iter().any(|it| it.walked > 0)
+                || placing.chain([site.places[0].index]).any(|it| {
+                    terms.has(it, Traits::UNDECLARED) || terms[it].symbol_bits & open_bits != 0
+                })
+        };
+        self.ends.iter().all(|it| it.0.footprint.manner.writes)
+            || self.ends.iter().any(|it| is_steered(&it.0))
+    }
 }
 
 fn pair(a: &Touch<'_>, b: &Touch<'_>) -> Pair {
@@ -116,10 +132,11 @@ pub(super) fn judge<'a>(
         contents,
         judgement,
     };
-    for ((interval, binding), members) in groups {
+    for ((interval, binding), mut members) in groups {
         let first = interval.checked_sub(1).map_or(0, |it| cuts[it] + 1);
         judge.has_syncs = first < cuts.get(interval).copied().unwrap_or(run.syncs.len());
         judge.note_adjacent(&members, suspected);
+        judge.drop_settled_reads(&mut members);
         if !judge.group(&members, &mut shadow) {
             judge.judgement.undecided.insert(binding);
         }
@@ -144,6 +161,26 @@ impl<'a> Judge<'a, '_> {
                 self.judgement.adjacent.insert(meeting.pair());
             }
         }
+    }
+
+    /// A read that is known to race with each of the writes has nothing more to show.
+    fn drop_settled_reads(&self, members: &mut Vec<usize>) {
+        let (touches, meetings) = (&self.run.touches, &self.judgement.meetings);
+        if meetings.is_empty() {
+            return;
+        }
+        let writes: Vec<_> = members
+            .iter()
+            .map(|&it| &touches[it])
+            .filter(|it| it.footprint.manner.writes)
+            .collect();
+        let is_settled = |read: &Touch<'_>, write: &Touch<'_>| {
+            meetings.get(&pair(read, write)).is_some_and(|it| it.gravity == Gravity::AcrossWarps)
+        };
+        members.retain(|&it| {
+            touches[it].footprint.manner.writes
+                || !writes.iter().all(|write| is_settled(&touches[it], write))
+        });
     }
 
     /// Judges the touches of one buffer between two cuts. Returns whether nothing is left unsure.
@@ -271,7 +308,10 @@ impl<'a> Judge<'a, '_> {
                 && !(other.is_atomic && script.flags.peeked.contains(&it.op))
         };
         // `s[i]` and `s[n + i]` meet or not by the value that is taken for `n`.
-        let arguments = |it: TermId| self.moment.terms[it].symbol_bits & script.argument_bits;
+        let terms = self.moment.terms;
+        let arguments = |it: TermId| {
+            terms.has(it, Traits::UNDECLARED).then(|| terms[it].symbol_bits & script.argument_bits)
+        };
         let is_certain = likeness == Likeness::Different
             && is_certain(a, one, &manners[1])
             && is_certain(b, other, &manners[0])

@@ -234,13 +234,16 @@ impl<'a> Search<'a> {
         if !self.has_read(self.arguments.bits) {
             return;
         }
-        let mut candidates = std::mem::take(&mut self.candidates);
+        let (terms, mut candidates) = (self.moment.terms, std::mem::take(&mut self.candidates));
         let routes = std::collections::BTreeSet::from_iter(candidates.values().map(|it| it.route));
         for (route, values) in routes.into_iter().flat_map(|route| TO_CONFIRM.map(|it| (route, it)))
         {
             let is_asked = |it: &Candidate<'_>| {
                 let both_write = it.meeting.ends.iter().all(|it| it.0.footprint.manner.writes);
-                it.route == route && it.values != values && (both_write || values != Values::All(1))
+                it.route == route
+                    && it.meeting.may_rest_on_arguments(terms)
+                    && it.values != values
+                    && (both_write || values != Values::All(1))
             };
             let asked: Vec<_> =
                 candidates.values().filter(|it| is_asked(it)).map(|it| &it.meeting).collect();
