@@ -81,6 +81,7 @@ fn stores_of_one_value_are_harmless() {
     is(Free, 64, "%v = load g[%t % 32]; store s[%t % 32], %v; %w = load s[%t % 32]");
     races(64, "store s[%t % 32], %t", &[(1, 1)]);
     races(64, "%v = load g[%t]; store s[%t % 32], %v", &[(2, 2)]);
+    is(Undecided, 64, "store g[%t], 1; %v = load g[%t]; store s[%t % 32], %v");
     is(Undecided, 64, "%v = load g[%t]; store s[0], subgroup_add(%v) & 0");
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use warpsight_syntax::descriptor::{BinaryOp, BindingId, OpKind, Space, UnaryOp, ValueId};
 
+use super::Kernel;
 use super::replay::{Run, Script, Touch};
 use crate::engine::moment::{Column, Moment};
 use crate::engine::term::{TermId, Traits};
@@ -48,7 +49,14 @@ impl Content {
             OpKind::AsyncCopy { source, .. }
                 if descriptor.bindings[source.binding].space != Space::Shared =>
             {
-                vec![loaded(script, moment, source.binding, touch.site.places[1].index, true)]
+                vec![loaded(
+                    script,
+                    moment,
+                    touch,
+                    source.binding,
+                    touch.site.places[1].index,
+                    true,
+                )]
             }
             OpKind::Store(access, values) if !manner.is_fill && !manner.is_collective => {
                 let is_computable = access.ty.scalar().is_some_and(|it| it.is_computable());
@@ -69,12 +77,18 @@ impl Content {
 fn loaded(
     script: &Script<'_, '_>,
     moment: &mut Moment<'_>,
+    touch: &Touch<'_>,
     binding: BindingId,
     index: TermId,
     is_unchanged: bool,
 ) -> (Source, Option<TermId>) {
-    match script.kernel.descriptor.bindings[binding].space {
+    let Kernel { descriptor, trace, .. } = script.kernel;
+    // The kernel may have given the elements one value itself.
+    let fills = |event: &Event| matches!(event, Event::Access { op, .. } if descriptor.ops[*op].kind.written_binding() == Some(binding));
+    moment.steps += touch.event as u64 / 16;
+    match descriptor.bindings[binding].space {
         Space::Shared | Space::Scratch => (Source::Unknown, None),
+        _ if trace.timeline[..touch.event].iter().any(fills) => (Source::Unknown, None),
         _ => (Source::Loaded { binding, index: moment.column(index), is_unchanged }, Some(index)),
     }
 }
@@ -118,6 +132,7 @@ fn origin(
                 return Some(loaded(
                     script,
                     moment,
+                    touch,
                     access.binding,
                     site.places[0].index,
                     is_unchanged,
