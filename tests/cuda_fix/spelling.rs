@@ -110,7 +110,9 @@ fn a_pad_keeps_the_next_array_aligned() {
 fn the_transposed_tile_of_a_product_is_padded() {
     let body = "__shared__ float a[8 * 128];
   const int row = threadIdx.x / 2, half = threadIdx.x % 2;
-  for (int i = 0; i < 4; i++) a[(half * 4 + i) * 128 + row] = in[x * 4 + i];
+  float4 four = ((const float4 *)in)[x];
+  a[(half * 4 + 0) * 128 + row] = four.x, a[(half * 4 + 1) * 128 + row] = four.y;
+  a[(half * 4 + 2) * 128 + row] = four.z, a[(half * 4 + 3) * 128 + row] = four.w;
   __syncthreads();
   float sum = 0;
   for (int k = 0; k < 8; k++)

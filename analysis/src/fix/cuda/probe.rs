@@ -25,11 +25,12 @@ pub(super) enum Scope {
     Element,
 }
 
-/// The operands are those that `proof::Mark` reads.
+/// The operands are those that `proof::Mark` reads. The residue has to be 0: any other takes the
+/// access out of every row.
 fn place(number: usize, [element, row, residue]: [&str; 3]) -> String {
     format!(
-        "[](int a, int b, int c, int d) {{ int e; asm volatile(\"{INSTRUCTION} %0, %1, %2, %3, %4;\" \
-         : \"=r\"(e) : \"r\"(a), \"r\"(b), \"r\"(c), \"r\"(d)); return e; }}\
+        "[](int a, int b, int c, int d) {{ int e; asm volatile(\"{INSTRUCTION} %0, %1, %2, %3;\" \
+         : \"=r\"(e) : \"r\"(a), \"r\"(b), \"r\"(c)); return e + ((d != 0) << 20); }}\
          ({number}, (int)({element}), (int)({row}), (int)({residue}))"
     )
 }

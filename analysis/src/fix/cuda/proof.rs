@@ -115,7 +115,6 @@ struct Mark {
     number: Option<u64>,
     element_bytes: Option<u64>,
     row: Option<u64>,
-    residue: Option<u64>,
 }
 
 fn marks(descriptor: &KernelDescriptor) -> Vec<Mark> {
@@ -123,9 +122,9 @@ fn marks(descriptor: &KernelDescriptor) -> Vec<Mark> {
     let marks = descriptor.walk(KernelDescriptor::ENTRY).filter_map(|op| {
         let OpKind::Call(callee, operands) = &descriptor.ops[op].kind else { return None };
         matches!(&**callee, Callee::Function(name) if name == INSTRUCTION).then_some(())?;
-        let [number, element_bytes, row, residue] =
-            [0, 1, 2, 3].map(|it| facts.form(*operands.get(it)?)?.as_number()?.try_into().ok());
-        Some(Mark { op, number, element_bytes, row, residue })
+        let [number, element_bytes, row] =
+            [0, 1, 2].map(|it| facts.form(*operands.get(it)?)?.as_number()?.try_into().ok());
+        Some(Mark { op, number, element_bytes, row })
     });
     marks.collect()
 }
@@ -148,7 +147,7 @@ impl Reader<'_> {
             return Err(Refusal::OverruledBlock(descriptor.name.clone(), block));
         }
         let Mark { element_bytes, row, .. } = self.marks[0];
-        if self.marks.iter().any(|it| it.row.is_none() || it.residue != Some(0)) {
+        if self.marks.iter().any(|it| it.row.is_none()) {
             return Err(Refusal::NoPitch);
         } else if self.marks.iter().any(|it| (it.element_bytes, it.row) != (element_bytes, row)) {
             return Err(Refusal::SeveralArrays);

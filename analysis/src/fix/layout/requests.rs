@@ -140,9 +140,11 @@ impl Sample {
                 counts.entry(worst).or_insert(1);
             }
             let seen = counts.values().sum::<usize>() as f64;
-            let share = figures
-                .estimate
-                .map_or(1.0, |totals| totals.requests.max(f64::MIN_POSITIVE) / seen);
+            // The totals of merged accesses are all with the first.
+            let first =
+                report.merged_into.and_then(|op| audit.accesses.iter().find(|it| it.op == op));
+            let totals = first.unwrap_or(report).figures.as_ref().and_then(|it| it.estimate);
+            let share = totals.map_or(1.0, |totals| totals.requests.max(f64::MIN_POSITIVE) / seen);
             // A layout may part a merged access, and then it is costed differently.
             let is_capped = is_audited && !has_totals && written == figures.model.bytes;
             let ceiling = if is_capped { figures.largest } else { u32::MAX };
