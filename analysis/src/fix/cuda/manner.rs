@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 use warpsight_syntax::Span;
-use warpsight_syntax::source::{Expression, Product, SourceText, Storage, has_word};
+use warpsight_syntax::source::{Expression, Product, SourceText, Storage, Use, has_word};
 
 use super::{Refusal, Subject};
 use crate::fix::layout::Family;
@@ -43,7 +43,18 @@ impl Manner {
         // The row is written twice, and has to be the same both times.
         let mut subscripts = array.uses.iter().flat_map(|it| &it.subscripts);
         let is_repeated = *self == Self::Column && subscripts.any(|it| text.has_effects(*it));
-        if is_repeated { Err(Refusal::NoGain) } else { Ok(()) }
+        // One remapping is not piled on another.
+        let is_remapped = |it: &Use| {
+            it.subscripts.last().is_some_and(|&it| {
+                ["swizzled", "padded"].iter().any(|name| text.slice(it).starts_with(name))
+                    && text.has_effects(it)
+            })
+        };
+        if is_repeated || array.uses.iter().all(is_remapped) {
+            Err(Refusal::NoGain)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn family(&self) -> Family {

@@ -36,7 +36,7 @@ use room::Room;
 use spelling::Speller;
 
 /// How many changes of one manner are compiled.
-const TRIALS: usize = 3;
+const TRIALS: usize = 4;
 
 /// One instance of a kernel, in one launch.
 pub(crate) struct Launched {
@@ -172,8 +172,12 @@ impl Subject<'_> {
             proved.into_iter().map(|it| self.user(it, is_rounded)),
         );
         let users: Vec<User<'_>> = users.collect::<Result<_, _>>()?;
-        let mut refusal = None;
-        for change in plans::changes(manner, &users).into_iter().take(TRIALS) {
+        let (mut best, mut refusal) = (None::<(verdict::Gain, Checked)>, None);
+        for (change, may_cure) in plans::changes(manner, &users).into_iter().take(TRIALS) {
+            // The forecast is of a sample, and so may promise too much.
+            if best.as_ref().is_some_and(|it| it.0.after.ways == 1 || !may_cure) {
+                break;
+            }
             let (mut edits, action) = speller.spell(change, &users)?;
             edits.sort_by_key(|it| it.span);
             let text = TextEdit::apply_all(self.text.text(), &edits);
@@ -185,13 +189,15 @@ impl Subject<'_> {
                     let (title, edits) =
                         (gain.title(&action), edits_between(self.text.text(), &text));
                     let fix = Fix { kind: FixKind::Layout, title, is_preferred: false, edits };
-                    return Ok((gain, Checked { fix, after }));
+                    if best.as_ref().is_none_or(|it| gain.rank() < it.0.rank()) {
+                        best = Some((gain, Checked { fix, after }));
+                    }
                 }
                 Err(cause @ (Refusal::Stopped | Refusal::NotCompiled(_))) => return Err(cause),
                 Err(cause) => refusal = refusal.or(Some(cause)),
             }
         }
-        Err(refusal.unwrap_or(Refusal::NoGain))
+        best.ok_or(refusal.unwrap_or(Refusal::NoGain))
     }
 }
 

@@ -48,8 +48,9 @@ impl Change {
     }
 }
 
-/// Those that are forecast to help some kernel and harm none, the best first.
-pub(super) fn changes(manner: &Manner, users: &[User<'_>]) -> Vec<Change> {
+/// Those that are forecast to help some kernel and harm none, the best first. Each comes with
+/// whether it may leave no conflict.
+pub(super) fn changes(manner: &Manner, users: &[User<'_>]) -> Vec<(Change, bool)> {
     let mut proposers: Vec<_> = users.iter().filter(|it| it.waste().ways > 1).collect();
     proposers.sort_by(|a, b| b.waste().excess.total_cmp(&a.waste().excess));
     let mut changes = Vec::new();
@@ -79,7 +80,7 @@ pub(super) fn changes(manner: &Manner, users: &[User<'_>]) -> Vec<Change> {
     let mut scored: Vec<_> = scored.collect();
     scored.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let cures = scored.iter().filter(|it| !it.0).count();
-    let mut changes: Vec<_> = scored.into_iter().map(|it| it.2).collect();
+    let mut changes: Vec<_> = scored.into_iter().map(|it| (it.2, !it.0)).collect();
     // nvcc joins the accesses of an aligned array, and parts them again once a pad unaligns its rows.
     // No sample shows that, so the least pad is simply tried.
     let is_joined = |user: &&User<'_>| {
@@ -94,7 +95,7 @@ pub(super) fn changes(manner: &Manner, users: &[User<'_>]) -> Vec<Change> {
         matches!(manner, Manner::Extent | Manner::Pitch(_))
             && users.iter().all(|user| it.layout(user).is_some())
     }) {
-        changes.insert(cures.min(1), least);
+        changes.insert(cures.min(1), (least, true));
     }
     changes
 }
