@@ -82,3 +82,58 @@ fn the_editor_leads_to_the_other_end_and_draws_the_threads() {
         "{hover}"
     );
 }
+
+/// The messages of its races, and the verdict on its one buffer.
+fn verdict(body: &str) -> Option<(Vec<String>, Value)> {
+    let source = format!(
+        "// warpsight: block=128\n__global__ void k(const float4 *in, float *out, int n) {{\n  int t = threadIdx.x;\n{body}\n}}\n"
+    );
+    let file = Machine::with_toolkit(&[("k.cu", &source)])?.check(&["k.cu"])[0].take();
+    let races = list(&file["diagnostics"]).iter().filter(|it| it["code"] == "data-race");
+    let messages = races.map(|it| it["message"].as_str().unwrap().to_owned()).collect();
+    Some((messages, file["kernels"][0]["shared_buffers"][0]["races"].clone()))
+}
+
+#[test]
+fn a_part_that_the_compiler_loads_for_nothing_is_in_no_race() {
+    for (part, count) in [("z", 0), ("w", 1)] {
+        let body = format!(
+            "__shared__ float4 s[128];\ns[t] = in[t];\n__syncthreads();
+            float sum = s[t ^ 64].x + s[t ^ 64].y + s[t ^ 64].w;\ns[t].{part} = sum;
+            __syncthreads();\nout[t] = s[t ^ 1].{part};"
+        );
+        let Some((races, _)) = verdict(&body) else { return };
+        assert_eq!(races.len(), count, "{races:?}");
+    }
+}
+
+#[test]
+fn scratch_that_only_the_first_thread_reads_can_be_raced() {
+    let body = "__shared__ float s[4];\nauto sum = [&](float own) {
+          if (t % 32 == 0) s[t / 32] = own;\n__syncthreads();
+          if (t == 0) own += s[1] + s[2] + s[3];\nreturn own;\n};
+        float first = sum(in[t].x);\nfloat second = sum(in[t].y);\nif (t == 0) out[0] = first + second;";
+    let Some((races, _)) = verdict(body) else { return };
+    assert_eq!(races.len(), 1, "{races:?}");
+}
+
+#[test]
+fn a_race_round_an_unrolled_loop_is_told_as_such() {
+    let body = "__shared__ float s[128];\nfor (int i = 0; i < 3; i++) {
+        s[t] = in[i * 128 + t].x;\n__syncthreads();\nout[i * 128 + t] = s[127 - t];\n}";
+    let Some((races, _)) = verdict(body) else { return };
+    assert!(races.len() == 1 && races[0].contains("load in an earlier iteration"), "{races:?}");
+}
+
+#[test]
+fn a_barrier_that_is_in_doubt_frees_no_buffer() {
+    for barrier in [
+        "if (t & 1) atomicAdd(out, 1);\n__syncwarp(__activemask());",
+        "asm volatile(\"bar.sync %0;\" ::\"r\"(1 + t / 64) : \"memory\");",
+    ] {
+        let body =
+            format!("__shared__ float s[128];\ns[t] = in[t].x;\n{barrier}\nout[t] = s[t ^ 1];");
+        let Some(outcome) = verdict(&body) else { return };
+        assert_eq!(outcome, (Vec::new(), json!("undecided")), "{barrier}");
+    }
+}

@@ -14,6 +14,8 @@ pub(super) struct Manner {
     /// Each thread touches `bytes`, from `skipped` bytes past its address.
     pub skipped: u32,
     pub bytes: u32,
+    /// A bit for each of those that a compiler loads only because it lies between two others.
+    pub holes: u32,
     pub writes: bool,
     pub is_atomic: bool,
     pub is_volatile: bool,
@@ -50,7 +52,7 @@ pub(super) fn of_accesses(
             if descriptor.bindings[access.binding].space != Space::Shared {
                 continue;
             }
-            let (mut skipped, mut bytes) = (0, access.bytes().unwrap_or(0));
+            let (mut skipped, mut bytes, mut holes) = (0, access.bytes().unwrap_or(0), 0);
             let part =
                 if let Assembled::Part(it) = machine.assembled(op) { Some(it) } else { None };
             if matches!(kind, OpKind::Load(_)) && results.len() > 1 && descriptor.merges_shared {
@@ -60,6 +62,10 @@ pub(super) fn of_accesses(
                     results.iter().rposition(|it| used[it.index()]).unwrap_or(results.len() - 1);
                 let each = bytes / results.len() as u32;
                 (skipped, bytes) = (first as u32 * each, (last + 1 - first) as u32 * each);
+                let is_hole = |byte: &u32| !used[results[first + (byte / each) as usize].index()];
+                if used[results[first].index()] {
+                    holes = (0..bytes.min(32)).filter(is_hole).fold(0, |all, it| all | 1 << it);
+                }
             }
             let ordering = ordering_after(descriptor, &ops[position + 1..]);
             let is_volatile = ordering == Some(MemoryOrdering::default());
@@ -67,6 +73,7 @@ pub(super) fn of_accesses(
                 binding: access.binding,
                 skipped,
                 bytes,
+                holes,
                 writes: !kind.only_reads(0),
                 is_atomic: matches!(kind, OpKind::Atomic { .. })
                     || ordering.is_some() && !is_volatile,

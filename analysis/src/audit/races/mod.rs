@@ -25,12 +25,15 @@ mod values;
 mod words;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsight_syntax::descriptor::{BindingId, CallEffect, KernelDescriptor, OpId, OpKind, Space};
+use warpsight_syntax::descriptor::{
+    BarrierScope, BindingId, CallEffect, KernelDescriptor, OpId, OpKind, Space,
+};
 use warpsight_syntax::reading::Compiled;
 
 use super::{Anchor, Code, KernelAudit};
 use crate::Target;
-use crate::engine::trace::Trace;
+use crate::engine::term::Traits;
+use crate::engine::trace::{Event, Trace};
 use crate::machine::Machine;
 use manner::Manner;
 pub(crate) use nesting::Nesting;
@@ -77,6 +80,7 @@ pub(crate) fn check(
         }
     }
     is_any_unseen |= audit.findings.iter().any(|it| it.code == Code::DivergentBarrier);
+    is_any_unseen |= has_unsure_barrier(descriptor, trace);
     let manners = manner::of_accesses(descriptor, machine);
     let kernel = Kernel { descriptor, trace, target: machine.target, manners };
     let (mut races, undecided) = search::run(&kernel, regions::suspects(&kernel));
@@ -98,4 +102,26 @@ pub(crate) fn check(
     races.retain(|it| !is_told(it));
     let findings = report::findings(races, compiled, audit);
     audit.findings.extend(findings);
+}
+
+/// Whether some barrier may not be met by the threads that the replay takes to meet there.
+fn has_unsure_barrier(descriptor: &KernelDescriptor, trace: &Trace) -> bool {
+    let terms = &trace.terms;
+    trace.timeline.iter().any(|event| {
+        let Event::Signal { op, guard, operands } = event else { return false };
+        let Some(barrier) = descriptor.barrier(*op) else { return false };
+        let has = |traits| operands.iter().any(|&it| terms.has(it, traits));
+        let may_part = |it| terms.has(it, Traits::THREADED) && terms.has(it, Traits::OPEN);
+        match barrier.scope {
+            // Lanes that have parted need not be together again for `__activemask()`.
+            BarrierScope::Warp => barrier.lanes.is_some_and(|it| {
+                let source = &descriptor.ops[descriptor.values[it].op].kind;
+                matches!(*source, OpKind::Subgroup { value, .. } if descriptor.literal(value).is_some())
+            }),
+            _ => {
+                barrier.threads.is_none() && has(Traits::THREADED)
+                    || barrier.needs_every_thread() && guard.parts().any(may_part)
+            }
+        }
+    })
 }

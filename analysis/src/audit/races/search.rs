@@ -9,7 +9,7 @@ use super::arguments::{Arguments, Values};
 use super::discarding::{self, Uses};
 use super::flags::Flags;
 use super::pairs::{self, Gravity, Judgement, Meeting, Pair};
-use super::replay::{self, Script};
+use super::replay::{self, Script, Touch};
 use super::{Buffers, Kernel, Nesting, Race};
 use crate::engine::moment::Moment;
 use crate::engine::scenario::NOMINAL;
@@ -225,8 +225,11 @@ impl<'a> Search<'a> {
                 && !kernel.manners[&op].is_volatile
                 && uses.get_or_insert_with(|| Uses::new(kernel.descriptor)).may_discard(nesting, op)
         });
-        self.candidates
-            .retain(|pair, _| !discarded.contains(&pair.0) && !discarded.contains(&pair.1));
+        // A load that one thread alone makes is already behind the branch that picks that thread.
+        let is_dropped = |it: &Touch<'_>| {
+            discarded.contains(&it.op) && it.footprint.threads.iter().nth(1).is_some()
+        };
+        self.candidates.retain(|_, it| !it.meeting.ends.iter().any(|end| is_dropped(&end.0)));
     }
 
     /// Drops the races whose accesses come together, for some values of the arguments, and do not race.

@@ -40,6 +40,8 @@ impl Footprint {
         let known = if binding.clamped { 0 } else { term.zeros };
         let zeros = (known + element_bytes.trailing_zeros())
             .min((manner.skipped | manner.bytes).trailing_zeros());
+        // Each byte of a load with holes is judged by itself.
+        let zeros = if manner.holes == 0 { zeros } else { 0 };
         Self {
             manner,
             threads,
@@ -74,6 +76,12 @@ impl Footprint {
             0.. => start.min(last) as usize..self.buffer_bytes as usize,
             _ => last as usize..self.buffer_bytes as usize,
         }
+    }
+
+    /// Whether the thread's source asks for a byte that the thread touches.
+    pub(super) fn wants(&self, thread: usize, byte: u32) -> bool {
+        let offset = || byte - self.bytes(thread).start as u32;
+        self.manner.holes == 0 || self.manner.holes.checked_shr(offset()).unwrap_or(0) & 1 == 0
     }
 
     /// In steps, which are a warp's each.
@@ -163,7 +171,9 @@ impl Shadow {
         for (position, footprint) in (0..).zip(footprints) {
             for thread in footprint.threads.iter() {
                 let is_contested = |&run: &usize| {
-                    self.marks[run].round == self.round && self.marks[run].is_contested
+                    self.marks[run].round == self.round
+                        && self.marks[run].is_contested
+                        && footprint.wants(thread, (run << self.zeros) as u32)
                 };
                 visits.extend(self.marked_runs(footprint, thread).filter(is_contested).map(
                     |run| Visit {

@@ -1,5 +1,6 @@
 //! A race in words.
 
+use warpsight_syntax::descriptor::{KernelDescriptor, OpId};
 use warpsight_syntax::source::Language;
 
 use super::{Race, RaceEnd};
@@ -27,6 +28,22 @@ impl RaceEnd {
 }
 
 impl Race {
+    /// Whether it goes round a loop of the source, and round none of the compiled code.
+    fn is_unrolled(&self, words: &Words<'_>) -> bool {
+        let (descriptor, Some(compiled), None) = (words.descriptor, words.compiled, self.back_edge)
+        else {
+            return false;
+        };
+        let is_copy = |op: OpId| {
+            descriptor.ops[op].kind.accesses().first().is_some_and(|it| it.binding == self.binding)
+                && descriptor.ops[op].kind.only_reads(0) == (self.second.kind == AccessKind::Load)
+                && compiled.provenance(op) == self.second.provenance
+        };
+        let mut earlier =
+            descriptor.walk(KernelDescriptor::ENTRY).take_while(|&it| it != self.first.op);
+        self.second.provenance.is_some() && earlier.any(|it| it != self.second.op && is_copy(it))
+    }
+
     /// "this load from `tile` has no barrier after another warp's store"
     pub(crate) fn summary(&self, words: &Words<'_>) -> String {
         let preposition = match self.second.kind {
@@ -41,7 +58,11 @@ impl Race {
             (true, Language::Cuda) => ("lane", "`__syncwarp()`"),
             (true, _) => ("lane", "barrier"),
         };
-        let when = if self.back_edge.is_some() { " in an earlier iteration" } else { "" };
+        let when = if self.back_edge.is_some() || self.is_unrolled(words) {
+            " in an earlier iteration"
+        } else {
+            ""
+        };
         match self.first.op == self.second.op && self.back_edge.is_none() {
             true => format!("in {this}, two {other}s write different values to one element"),
             false if self.lacks_wait => format!("{this} comes before the wait for a copy{when}"),
@@ -70,6 +91,9 @@ impl Race {
             Note::new(format!("in {moment}: {thread} {} {element}", end.verb()), None)
         };
         let mut notes = vec![deed(&self.first), deed(&self.second)];
+        if self.is_unrolled(words) {
+            notes.push(Note::new("the compiler has unrolled the loop, so an iteration here is several of the source's", None));
+        }
         let values = self.arguments.iter().map(|&(id, bits)| {
             format!(
                 "{} is {}",
