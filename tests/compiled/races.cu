@@ -78,13 +78,13 @@ __global__ void copies(int *out, const int *in) {
 
 // warpsight: block=64
 __global__ void two_buffers(int *out, int steps) {
-  __shared__ int free_cells[2][64];
+  __shared__ int cells[2][64];
   int own = out[threadIdx.x];
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
-    free_cells[step & 1][threadIdx.x] = own;
+    cells[step & 1][threadIdx.x] = own;
     __syncthreads();
-    own += free_cells[step & 1][63 - threadIdx.x];
+    own += cells[step & 1][63 - threadIdx.x];
   }
   out[threadIdx.x] = own;
 }
