@@ -46,12 +46,19 @@ scenario(
   async (code) => {
     await sees(code.squiggles("warning"));
     await code.goTo("tile.cu", "tile[threadIdx.x]");
-    // Whether or not its check has ended.
-    await code.applyFix(/Pad (rows of|or swizzle)/);
+    await eventually(async () => {
+      await code.page.keyboard.press("Escape");
+      assert.match(await (await code.hover("img")).innerText(), /quick fix: Pad rows of/);
+    });
+    await code.page.keyboard.press("Escape");
+    // VS Code asks for the actions again only when the cursor moves.
+    await code.goTo("tile.cu", ROWS);
+    await code.goTo("tile.cu", "tile[threadIdx.x]");
+    await code.applyFix(/Pad rows of/);
     await sees(code.line(/tile\[32\]\[33\]/));
     await sees(code.status, "Warpsight: clean");
 
-    await code.run("Undo");
+    await code.page.keyboard.press("Control+z");
     await sees(code.line(/tile\[32\]\[32\]/));
     await sees(code.status, "Warpsight: 1 warning");
     assert.equal(code.onDisk("tile.cu"), TILE);
