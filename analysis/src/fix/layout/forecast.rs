@@ -4,9 +4,8 @@ use warpsight_syntax::descriptor::{BindingId, KernelDescriptor};
 
 use super::candidates::Bounds;
 use super::requests::{Sample, Source, Width};
-use super::{Family, Layout, shared_limit};
-use crate::audit::{KernelAudit, accesses_to};
-use crate::engine::trace::{Effort, Purpose, Trace};
+use super::{Family, Layout, rough_trace, shared_limit};
+use crate::audit::KernelAudit;
 use crate::fix::Medium;
 use crate::fix::rewrite::Program;
 
@@ -24,9 +23,7 @@ pub(crate) struct Forecast {
 impl Forecast {
     /// `audit` is of this buffer alone.
     pub(crate) fn new(launched: KernelDescriptor, binding: BindingId, audit: &KernelAudit) -> Self {
-        let only = Some(&accesses_to(&launched, |it| it == binding));
-        let purpose = Purpose { only, effort: Effort::Rough, ..Purpose::default() };
-        let trace = &Trace::new(&launched, audit.target.warp_size, purpose);
+        let trace = &rough_trace(&launched, binding, audit.target);
         let source = Source { descriptor: &launched, trace, op: &|op| op };
         let [merged, parted] =
             [Width::Merged, Width::AsWritten].map(|it| Sample::new(source, audit, it));

@@ -14,7 +14,9 @@ mod trials;
 use warpsight_syntax::descriptor::{Access, BindingId, KernelDescriptor, OpId};
 
 use super::{Draft, FixKind, Medium, Offer, foreign};
-use crate::audit::{Code, Figures, KernelAudit};
+use crate::Target;
+use crate::audit::{Code, Figures, KernelAudit, accesses_to};
+use crate::engine::trace::{Effort, Purpose, Trace};
 use crate::wording::{code, count};
 pub(crate) use candidates::Family;
 pub(crate) use estimate::{Rows, estimate};
@@ -258,6 +260,13 @@ pub(super) fn search_private<M: Relay>(
         found.remove(usize::from(!second_is_better));
     }
     Ok(found)
+}
+
+/// Of one buffer's accesses, and close enough to rank its layouts.
+fn rough_trace(descriptor: &KernelDescriptor, binding: BindingId, target: Target) -> Trace {
+    let only = Some(&accesses_to(descriptor, |it| it == binding));
+    let purpose = Purpose { only, effort: Effort::Rough, ..Purpose::default() };
+    Trace::new(descriptor, target.warp_size, purpose)
 }
 
 /// The part of an audit that is about one buffer.

@@ -5,9 +5,8 @@ use warpsight_syntax::descriptor::BindingId;
 use super::candidates::Bounds;
 use super::pitch;
 use super::requests::{Sample, Source, Width};
-use super::{Family, Obstacle, Relay, Relayout, Safety, Waste, improves, worst_ways};
-use crate::audit::{KernelAudit, accesses_to};
-use crate::engine::trace::{Effort, Purpose, Trace};
+use super::{Family, Obstacle, Relay, Relayout, Safety, Waste, improves, rough_trace, worst_ways};
+use crate::audit::KernelAudit;
 use crate::facts::Facts;
 
 /// How many of the most promising layouts of one family are tried.
@@ -34,9 +33,7 @@ impl<'a, M: Relay> Trials<'a, M> {
     ) -> Result<Self, Obstacle> {
         let safety = Safety::prove(medium, binding, before)?;
         let (descriptor, target) = (&*medium.launched(), medium.target());
-        let only = Some(&accesses_to(descriptor, |it| it == binding));
-        let purpose = Purpose { only, effort: Effort::Rough, ..Purpose::default() };
-        let trace = &Trace::new(descriptor, target.warp_size, purpose);
+        let trace = &rough_trace(descriptor, binding, target);
         let sample = Sample::new(Source { descriptor, trace, op: &|op| op }, before, Width::Merged);
         let rows = pitch::written(&Facts::new(descriptor), binding);
         Ok(Self { medium, before, limit, safety, sample, rows })
