@@ -137,11 +137,8 @@ impl Mender<'_> {
             };
             if !fixed.descriptor.ops.indices().any(is_new) {
                 continue;
-            } else if !fixed.compiled.plausible_blocks.is_empty() {
-                return Err(Refusal::GuessedBlock(fixed.descriptor.name.clone()));
-            } else if let Some(block) = fixed.compiled.overruled_block() {
-                return Err(Refusal::OverruledBlock(fixed.descriptor.name.clone(), block));
             }
+            fixed.require_known_block()?;
             require_no_hang(&fixed.descriptor, fixed.audit.target, is_new)
                 .map_err(Refusal::Barrier)?;
         }

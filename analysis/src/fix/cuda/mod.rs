@@ -53,6 +53,17 @@ impl Launched {
         Some(&place.path) == self.path.as_ref()
     }
 
+    /// A proof holds only for the block that was audited, so that has to be the one that runs.
+    fn require_known_block(&self) -> Result<(), Refusal> {
+        let name = || self.descriptor.name.clone();
+        if !self.compiled.plausible_blocks.is_empty() {
+            return Err(Refusal::GuessedBlock(name()));
+        }
+        self.compiled
+            .overruled_block()
+            .map_or(Ok(()), |it| Err(Refusal::OverruledBlock(name(), it)))
+    }
+
     /// Its findings of one kind that no comment allows.
     pub(crate) fn shown(&self, code: Code) -> impl Iterator<Item = &Finding> {
         let own = self.audit.findings.iter().filter(move |it| it.code == code);

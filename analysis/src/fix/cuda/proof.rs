@@ -141,11 +141,7 @@ impl Reader<'_> {
     /// The name that the buffer has in `kernel`, and its sizes. `None` if nothing accesses it.
     fn read(&self, kernel: &Launched) -> Result<Option<(String, Sizes)>, Refusal> {
         let descriptor = &self.probe.descriptor;
-        if !kernel.compiled.plausible_blocks.is_empty() {
-            return Err(Refusal::GuessedBlock(descriptor.name.clone()));
-        } else if let Some(block) = kernel.compiled.overruled_block() {
-            return Err(Refusal::OverruledBlock(descriptor.name.clone(), block));
-        }
+        kernel.require_known_block()?;
         let Mark { element_bytes, row, .. } = self.marks[0];
         if self.marks.iter().any(|it| it.row.is_none()) {
             return Err(Refusal::NoPitch);
