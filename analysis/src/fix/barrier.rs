@@ -109,8 +109,8 @@ fn insertion(draft: &Draft<'_>, place: Place, lines: &[&str]) -> Option<TextEdit
             let body =
                 statements.iter().filter(|it| (draft.line_end(header)..start).contains(&it.start));
             let indentation = draft.indentation(body.min()?.start);
-            let text = lines.iter().flat_map(|line| [indentation, line, draft.newline()]).collect();
-            Some(TextEdit { span: Span::new(start, start), text })
+            let text = lines.iter().flat_map(|line| [indentation, line, draft.newline()]);
+            Some(TextEdit::insertion(start, text.collect::<String>()))
         }
     }
 }

@@ -109,7 +109,7 @@ impl SourceText {
     }
 
     /// The name of the function that holds `line`, without its scope and template arguments.
-    pub fn function_on(&self, line: u32) -> Option<&str> {
+    pub(crate) fn function_on(&self, line: u32) -> Option<&str> {
         Some(self.last_name(self.function_around(self.code_on(line)?)?))
     }
 }
