@@ -137,3 +137,48 @@ fn a_barrier_that_is_in_doubt_frees_no_buffer() {
         assert_eq!(outcome, (Vec::new(), json!("undecided")), "{barrier}");
     }
 }
+
+#[test]
+fn a_loop_is_judged_alike_whether_or_not_it_is_unrolled() {
+    for pragma in ["unroll", "unroll 1"] {
+        // The host may keep `n` at 16 or less, and then the first is in no race.
+        for (first, count) in [(16, 0), (0, 1)] {
+            let body = format!(
+                "__shared__ float s[160];\ns[{first} + t] = in[t].x;\nfloat sum = 0;\n#pragma {pragma}
+                for (int j = 0; j < 32; j++) if (j < n) sum += __expf(s[j] * t);\nout[t] = sum;"
+            );
+            let Some((races, _)) = verdict(&body) else { return };
+            assert_eq!(races.len(), count, "{body}");
+        }
+    }
+}
+
+#[test]
+fn a_printf_orders_no_threads() {
+    let body = r#"__shared__ float s[128];
+        s[t] = in[t].x;
+        if (in[t].y < 0) printf("%d is negative", t);
+        out[t] = s[127 - t];"#;
+    let Some((races, _)) = verdict(body) else { return };
+    assert_eq!(races.len(), 1, "{races:?}");
+}
+
+#[test]
+fn a_test_of_loaded_data_hides_no_race() {
+    let argmax = "__shared__ float s[128];\ns[t] = in[t].x;\n__syncthreads();
+        for (int d = 64; d > 0; d /= 2) {\nif (t < d && s[t + d] > s[t]) s[t] = s[t + d];\nBARRIER\n}
+        if (t == 0) *out = s[0];";
+    let row =
+        "__shared__ float s[128];\nconst int *ends = (const int *)in + blockIdx.x;\nfloat sum = 0;
+        for (int base = ends[0], end = ends[1]; base < end; base += 128) {
+        if (base + t < end) s[t] = in[base + t].y;\n__syncthreads();
+        for (int j = 0; j < min(128, end - base); j++) sum += s[j] * t;\nBARRIER\n}\nout[t] = sum;";
+    let queue = "__shared__ int task;\nwhile (true) {\nif (t == 0) task = atomicAdd((int *)out, 1);
+        __syncthreads();\nint own = task;\nBARRIER\nif (own >= n) break;\nout[own * 128 + t] = 1;\n}";
+    for body in [argmax, row, queue] {
+        for (barrier, is_raced) in [("", true), ("__syncthreads();", false)] {
+            let Some((races, _)) = verdict(&body.replace("BARRIER", barrier)) else { return };
+            assert_eq!(!races.is_empty(), is_raced, "{races:?} with {barrier:?} in {body}");
+        }
+    }
+}

@@ -66,10 +66,6 @@ fn check(folder: &Path, expectations: &BTreeMap<Line, String>) -> (BTreeSet<Line
             }
         }
         for diagnostic in list(&file["diagnostics"]) {
-            // The sources are about costs, and leave barriers and waits out.
-            if diagnostic["code"] == "data-race" {
-                continue;
-            }
             if diagnostic["severity"] == "warning" || diagnostic["severity"] == "error" {
                 lines.entry(line_of(diagnostic)).or_default().1.push(diagnostic);
             }

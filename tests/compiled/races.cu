@@ -78,13 +78,13 @@ __global__ void copies(int *out, const int *in) {
 
 // warpsight: block=64
 __global__ void two_buffers(int *out, int steps) {
-  __shared__ int cells[2][64];
+  __shared__ int free_cells[2][64];
   int own = out[threadIdx.x];
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
-    cells[step & 1][threadIdx.x] = own;
+    free_cells[step & 1][threadIdx.x] = own;
     __syncthreads();
-    own += cells[step & 1][63 - threadIdx.x];
+    own += free_cells[step & 1][63 - threadIdx.x];
   }
   out[threadIdx.x] = own;
 }
@@ -122,7 +122,7 @@ __global__ void arrive_and_wait(int *out) {
 __global__ void atomic_loads_and_stores(int *out) {
   __shared__ int free_latest;
   cuda::atomic_ref<int, cuda::thread_scope_block> latest(free_latest);
-  latest.store(threadIdx.x / 32, cuda::memory_order_relaxed);
+  latest.store(threadIdx.x, cuda::memory_order_relaxed);
   out[threadIdx.x] = latest.load(cuda::memory_order_relaxed);
 }
 

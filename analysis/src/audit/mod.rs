@@ -12,6 +12,7 @@ mod guessed_block;
 mod model;
 mod observation;
 pub(crate) mod opportunities;
+mod ordering;
 mod passage;
 mod pattern;
 pub(crate) mod races;

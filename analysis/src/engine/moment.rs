@@ -1,7 +1,7 @@
 //! What terms hold in every thread of one block, at one value of each symbol.
 //!
 //! A search looks at one warp over many points. A race is between warps, so it needs the opposite.
-//! Data is never given a value here. From one moment to the next, only what changed is computed.
+//! Data has no value here unless it is given one. From one moment to the next, only what changed is computed.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -58,6 +58,8 @@ pub(crate) struct Moment<'a> {
     /// The [`super::term::Term::symbol_bits`] of the symbols that have been read.
     pub read: u64,
     values: IndexVec<SymbolId, u64>,
+    /// The data that has values.
+    given: SmallVec<[SymbolId; 4]>,
     /// Each with the time at which it was computed.
     columns: FxHashMap<TermId, (u64, Rc<Column>)>,
     /// When a symbol last changed, by its bit.
@@ -74,6 +76,7 @@ impl<'a> Moment<'a> {
             steps: 0,
             read: 0,
             values: terms.symbols.iter().map(|it| it.values.first).collect(),
+            given: SmallVec::new(),
             columns: FxHashMap::default(),
             changes: [0; 64],
             time: 0,
@@ -86,9 +89,25 @@ impl<'a> Moment<'a> {
 
     pub(crate) fn set(&mut self, symbol: SymbolId, value: u64) {
         if std::mem::replace(&mut self.values[symbol], value) != value {
-            self.time += 1;
-            self.changes[self.terms.bit_of(symbol).trailing_zeros() as usize] = self.time;
+            self.note_change(symbol);
         }
+    }
+
+    pub(crate) fn given(&self) -> &[SymbolId] {
+        &self.given
+    }
+
+    /// From here on this data has the values that are set, and no other data has any.
+    pub(crate) fn give(&mut self, data: impl Iterator<Item = SymbolId>) {
+        let before = std::mem::replace(&mut self.given, data.collect());
+        if before != self.given {
+            before.into_iter().chain(self.given.clone()).for_each(|it| self.note_change(it));
+        }
+    }
+
+    fn note_change(&mut self, symbol: SymbolId) {
+        self.time += 1;
+        self.changes[self.terms.bit_of(symbol).trailing_zeros() as usize] = self.time;
     }
 
     pub(crate) fn column(&mut self, term: TermId) -> Rc<Column> {
@@ -125,7 +144,7 @@ impl<'a> Moment<'a> {
         match &terms[id].node {
             Node::Constant(bits) => known(vec![*bits]),
             Node::Table(table) => known(table.to_vec()),
-            Node::Symbol(symbol) if !terms.has(id, Traits::DATA) => {
+            Node::Symbol(symbol) if !terms.has(id, Traits::DATA) || self.given.contains(symbol) => {
                 known(vec![self.values[*symbol]])
             }
             Node::Apply(operator, operands)

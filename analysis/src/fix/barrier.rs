@@ -8,8 +8,8 @@ use warpsight_syntax::{Span, TextEdit};
 use super::{Draft, Fix, FixKind, Medium, Offer, edits_between};
 use crate::audit::races::Nesting;
 use crate::audit::{self, Code, KernelAudit, Race};
-use crate::engine::term::Traits;
-use crate::engine::trace::{Event, Purpose, Trace};
+use crate::engine::term::{TermId, Traits};
+use crate::engine::trace::{Event, Guard, Purpose, Trace};
 use crate::machine::Machine;
 
 /// How many places are tried for one race.
@@ -137,8 +137,18 @@ pub(super) fn require_no_hang(
     let mut open = kernel.clone();
     open.parameters.iter_mut().for_each(|it| it.value = None);
     open.dispatch.grid = None;
-    let Trace { terms, timeline, .. } = Trace::new(&open, target.warp_size, Purpose::default());
-    for event in &timeline {
+    let trace = Trace::new(&open, target.warp_size, Purpose::default());
+    let written: Vec<_> = open.ops.iter().filter_map(|it| it.kind.written_binding()).collect();
+    // Every thread gets the same from one element of a buffer that stays as the host filled it.
+    let is_common = |data: TermId| {
+        let sources = trace.block_wide_sources(&open, data);
+        sources.is_some_and(|all| all.iter().all(|it| !written.contains(it)))
+    };
+    let may_part = |guard: &Guard, traits: Traits| {
+        guard.has(&trace.terms, traits)
+            || guard.parts().any(|it| trace.terms.has(it, Traits::DATA) && !is_common(it))
+    };
+    for event in &trace.timeline {
         let is_safe = match event {
             Event::Signal { op, guard, .. } => match (open.barrier(*op), &open.ops[*op].kind) {
                 (Some(barrier), _) if is_new(*op) => {
@@ -147,7 +157,7 @@ pub(super) fn require_no_hang(
                     } else {
                         Traits::THREADED
                     };
-                    if guard.has(&terms, parting | Traits::DATA | Traits::GUESSED) {
+                    if may_part(guard, parting | Traits::GUESSED) {
                         return Err(
                             "not every thread is sure to reach a barrier between the two accesses",
                         );
@@ -157,7 +167,7 @@ pub(super) fn require_no_hang(
                 (Some(barrier), _) => {
                     // One that some threads might leave out is harmless if none does.
                     let is_for_all = barrier.joins_block()
-                        && !guard.has(&terms, Traits::THREADED | Traits::DATA | Traits::GUESSED);
+                        && !may_part(guard, Traits::THREADED | Traits::GUESSED);
                     is_for_all
                         || barrier.needs_every_thread()
                         || barrier.scope == BarrierScope::Warp
@@ -165,7 +175,12 @@ pub(super) fn require_no_hang(
                 (None, OpKind::Call(callee, _)) => callee.effect() != CallEffect::Unknown,
                 _ => true,
             },
-            Event::Loop { guard, .. } => !guard.has(&terms, Traits::DATA),
+            // It may spin on a flag.
+            Event::Loop { guard, .. } => {
+                let data = |it: TermId| trace.terms.has(it, Traits::DATA);
+                let parts = trace.terms.reachable_from(&guard.conditions, data).into_iter();
+                parts.filter(|&it| trace.terms[it].node.symbol().is_some()).all(is_common)
+            }
             _ => true,
         };
         if !is_safe {

@@ -71,6 +71,24 @@ fn there_is_no_fix_that_some_launch_could_hang_on() {
 }
 
 #[test]
+fn a_barrier_goes_in_a_loop_only_if_its_loaded_bound_is_the_whole_blocks() {
+    let body = |bound: &str| {
+        format!(
+            "  %end = load g[{bound}]\n  for %i in 0..%end {{\n    store s[%t], %i\n    barrier\n    %v = load s[63 - %t]\n  }}\n"
+        )
+    };
+    let text = kernel(&body("group_id.x"));
+    let [race] = &document(&text).diagnostics()[..] else { panic!("{text}") };
+    let is_taken = |it: &&(_, String)| it.1 == "in that launch, this load gives 1024";
+    let (load, _) = race.related.iter().find(is_taken).unwrap();
+    assert_eq!(&text[load.range()], "load g[group_id.x]");
+    assert_eq!(fixes(&text).len(), 1);
+    for body in [body("%t / 32"), body("group_id.x") + "  store g[%t], 0\n"] {
+        assert_eq!(fixes(&kernel(&body)), [], "{body}");
+    }
+}
+
+#[test]
 fn a_fix_removes_races_from_the_reference_and_adds_none() {
     let seen = |text: &str| {
         let kernel = parse(text).descriptor;

@@ -154,9 +154,9 @@ fn a_copy_is_under_way_until_its_wait() {
 }
 
 #[test]
-fn nothing_is_said_of_data_or_of_flags() {
+fn nothing_is_said_of_loaded_addresses_or_of_flags() {
     is(Undecided, 64, "%i = load g[%t]; store s[%i], %t; %v = load s[%t]");
-    is(Undecided, 64, "%i = load g[%t]; if %i > 0 { store s[%t], %t }; %v = load s[63 - %t]");
+    is(Undecided, 64, "%i = load g[0]; if %i > 0 { store s[%t], %t }; %v = load s[%i + 63 - %t]");
     is(
         Undecided,
         64,
@@ -187,4 +187,64 @@ fn a_race_does_not_rest_on_the_value_taken_for_an_argument() {
     is(Undecided, 64, "store s[%t], %t; if m < 4 { barrier }; %v = load s[63 - %t]");
     races(64, "if %t < n { store s[%t], %t }; for %i in 0..m { %v = load s[%i] }", &[(1, 2)]);
     races(64, "if n == 2 {; store s[%t], %t; %v = load s[63 - %t]; }", &[(2, 3)]);
+}
+
+#[test]
+fn a_branch_on_a_threads_data_is_reported_if_it_races_whoever_takes_it() {
+    let test = |rest: &str| format!("%i = load g[%t]; %j = load g[%t + 64]; {rest}");
+    races(64, &test("if %i > 0 { store s[%t], %t }; %v = load s[63 - %t]"), &[(3, 4)]);
+    races(64, &test("store s[%t], %t; if %i > 0 { %v = load s[63 - %t] }"), &[(3, 4)]);
+    // The reader's own store of that value may not have happened.
+    is(Undecided, 64, &test("if %i > 0 { store s[0], 1 }; %v = load s[0]"));
+    for harmless in [
+        // The data may pick one thread, or keep the two apart, or end before element 2.
+        "if %i > 0 { store s[0], %t }",
+        "if %i > 0 { store s[0], 1 }; if %t == 0 { %v = load s[0] }",
+        "if %i > 0 { store s[%t], %t }; if %j > 0 { %v = load s[63 - %t] }",
+        "if %t == 0 { store s[2], 1 }; if %t > 0 {; for %k in 0..%i { %v = load s[%k] }; }",
+        // The last thread to get there is after all the others.
+        "store s[%t], %t; fence.block; %k = atomic.add flag[0], 1; if %k == 63 { %v = load s[63 - %t] }",
+    ] {
+        is(Undecided, 64, &test(harmless));
+    }
+    // Element 0 has no other reader.
+    let first_is_spared = "{ store s[%t], %t }; if %t < 63 { %v = load s[%t + 1] }";
+    is(Undecided, 64, &test(&format!("if %i > 0 {first_is_spared}")));
+    races(64, &test(&format!("if %i > %j {first_is_spared}")), &[(3, 4)]);
+}
+
+#[test]
+fn a_value_that_the_whole_block_loads_is_like_an_open_argument() {
+    let test = |rest: &str| format!("%a = load g[group_id.x]; %b = load g[group_id.x + 1]; {rest}");
+    let refill = "store s[%t], %i; barrier; %v = load s[63 - %t]";
+    races(64, &test(&format!("for %i in %a..%b {{; {refill}; }}")), &[(6, 4)]);
+    races(64, &test(&format!("for %i in %b..%a {{; {refill}; }}")), &[(6, 4)]);
+    races(64, &test("if %a != 3 { return }; store s[%t], %t; %v = load s[63 - %t]"), &[(4, 5)]);
+    races(
+        64,
+        &test("if %t < %a { store s[%t], %t }; for %i in 0..%a { %v = load s[%i] }"),
+        &[(3, 4)],
+    );
+    for harmless in [
+        &format!("for %i in 0..%a {{; {refill}; if %i + 1 < %a {{ barrier }}; }}"),
+        "if %a == 0 { store s[%t], %t }; if %a != 0 { %v = load s[63 - %t] }",
+        "if %a > 0 { store s[%t], %t }; if %b > 0 { %v = load s[63 - %t] }",
+        "store s[16 + %t], %t; for %i in 0..%b - %a { %v = load s[%i] }",
+        "store s[16 + %t], %t; for %i in 0..%a - %b { %v = load s[%i] }",
+        "if %a > 0 {; store s[%t], %t; for %i in %b..%a { barrier }; %v = load s[63 - %t]; }",
+        // Each warp has its own.
+        "%c = load g[%t / 32]; if %c > 0 { store s[%t % 32], %t }",
+    ] {
+        assert_eq!(races_on("sm_80", 64, &test(harmless)).0, [], "{harmless}");
+    }
+}
+
+#[test]
+fn a_shared_variable_is_not_taken_to_keep_its_value() {
+    let once = "if %t == 0 { store flag[0], 1 }; barrier; for %i in 0..n {; %f = load flag[0]; if %f != 0 {; \
+                store s[%t], %t; barrier; if %t == 0 { store flag[0], 0 }; barrier; %v = load s[63 - %t]; }; }";
+    is(Undecided, 64, once);
+    let twice = "if %t == 0 { store flag[0], n }; barrier; %a = load flag[0]; if %a == 1 {; barrier; \
+                 %b = load flag[0]; if %t < %b {; store s[%t], %t; %v = load s[0]; }; }";
+    is(Undecided, 64, twice);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use warpsight_analysis::reference::{self, Launch, Memory};
+use warpsight_analysis::reference::{self, Buffer, Launch, Memory};
 use warpsight_analysis::{Anchor, Code, KernelAudit, RaceEnd, RaceVerdict, Target, audit};
 use warpsight_syntax::descriptor::{KernelDescriptor, OpId};
 
@@ -114,6 +114,51 @@ fn what_is_said_of_an_open_argument_holds_for_its_values() {
 }
 
 #[test]
+fn a_race_behind_a_test_of_data_happens_with_some_input() {
+    const LOADS: &str =
+        "%n = load src[1000]\n  %own = load src[512 + %t]\n  %other = load src[768 + %t]";
+    let mut replayed = 0;
+    for seed in seeds(300) {
+        let test = ["if %own % 2 ==", "if %own > %other ^"][seed as usize % 2];
+        let text = generator::racing(seed)
+            .replace("  param n: u32 = 3\n", "")
+            .replace("local_id.x\n", &format!("local_id.x\n  {LOADS}\n"))
+            .replace("..n {", "..%n {")
+            .replace("< n {", "< %n {")
+            .replace("if %t % 2 ==", test)
+            .replace("if %t < 16", "if %own < 16");
+        let text = &format!("{text}// seed {seed}");
+        let kernel = parse(text).descriptor;
+        let audit = audit(&kernel, Target::default());
+        let run = |(n, salt): (u8, u64)| {
+            let byte = move |offset| match offset {
+                4000 => n,
+                _ if offset % 4 == 0 => generator::scramble(offset + salt) as u8 % 32,
+                _ => 0,
+            };
+            let memory = Memory::filled(&kernel, 0, |_, _| 0);
+            let memory = &mut memory.with(0, Buffer::sparse(1 << 12, byte));
+            reference::races(&kernel, &Launch { step_limit: 20_000, ..Launch::default() }, memory)
+                .ok()
+        };
+        let mut runs: Vec<_> = [(1, 0), (3, 1)].into_iter().filter_map(run).collect();
+        runs.iter().for_each(|seen| require_free_is_true(text, &audit, seen));
+        for race in audit.findings.iter().filter_map(|it| it.race()) {
+            let ops = [race.first.op.min(race.second.op), race.first.op.max(race.second.op)];
+            let happens = |seen: &BTreeSet<reference::Race>| {
+                seen.iter().any(|it| it.ends.map(|it| it.0) == ops)
+            };
+            for input in [2, 6, 6, 17, 17, 40, 130].into_iter().zip(2..) {
+                runs.extend((!runs.iter().any(happens)).then(|| run(input)).flatten());
+            }
+            assert!(runs.iter().any(happens), "false: {:?} {race:?} in\n{text}", lines(text, ops));
+            replayed += u64::from(race.rests_on_data());
+        }
+    }
+    assert!(replayed > 50, "{replayed}");
+}
+
+#[test]
 fn reports_no_false_race_in_wild_kernels() {
     let mut races = 0;
     for seed in seeds(150) {
@@ -122,7 +167,9 @@ fn reports_no_false_race_in_wild_kernels() {
         let Ok(seen) = seen(&kernel, None, 2_000) else { continue };
         let audit = audit(&kernel, Target::default());
         require_free_is_true(text, &audit, &seen);
-        for race in audit.findings.iter().filter_map(|it| it.race()) {
+        for race in
+            audit.findings.iter().filter_map(|it| it.race()).filter(|it| !it.rests_on_data())
+        {
             require_witness(text, race, &seen);
             races += 1;
         }

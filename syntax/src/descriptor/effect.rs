@@ -23,9 +23,13 @@ pub enum CallEffect {
 }
 
 impl Callee {
+    /// What `printf` compiles to.
+    pub(crate) const PRINT: &str = "vprintf";
+
     #[doc(hidden)]
     pub fn effect(&self) -> CallEffect {
         let name = match self {
+            Self::Function(name) if name == Self::PRINT => return CallEffect::None,
             Self::Function(name) => name,
             Self::Opaque { id: None, .. } => return CallEffect::Unknown,
             Self::Operator(_) | Self::Opaque { .. } => return CallEffect::None,

@@ -40,6 +40,8 @@ __global__ void gemm_pipelined(float *c, const half *a, const half *b, int n, in
     __syncthreads();
     if (start + 128 < k)
       fetch((stage + 2) % 3, start + 128);
+    else
+      asm volatile("cp.async.commit_group;");
 #pragma unroll
     for (int step = 0; step < 4; step++) {
       unsigned left[2][4], right[2][4];

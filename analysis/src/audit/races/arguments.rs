@@ -1,4 +1,4 @@
-//! Gives values to the arguments that the launch leaves open.
+//! Gives values to the arguments that the launch leaves open, and to the data that is given any.
 
 use warpsight_syntax::descriptor::BinaryOp;
 
@@ -40,6 +40,13 @@ impl Arguments {
                 Values::Rising => set_near(moment, symbol, UNLIKE + 2 * NOMINAL * rank),
             }
         }
+        // A step apart, since two are often the ends of a range. Either may have been loaded first.
+        let (step, mut data) =
+            (if let Values::All(value) = values { value } else { UNLIKE }, moment.given().to_vec());
+        if step % 2 == 1 {
+            data.reverse();
+        }
+        (1..).zip(data).for_each(|(rank, symbol)| set_near(moment, symbol, rank * step));
     }
 
     /// Changes one argument for each test that keeps all threads from the first iteration of `site`,
@@ -48,9 +55,10 @@ impl Arguments {
         site.iterations.iter().filter_map(|it| it.symbol).for_each(|it| moment.set(it, 0));
         let (terms, deadline, mut has_changed) =
             (moment.terms, moment.steps + STEERING_STEPS, false);
+        let symbols = [moment.given(), &self.symbols].concat();
         for (passed, condition) in site.guard.parts().enumerate() {
             let passes = |moment: &mut Moment<'_>| {
-                !moment.passing(site.guard.parts().take(passed + 1)).surely.is_empty()
+                !moment.passing(site.guard.parts().take(passed + 1)).possibly.is_empty()
             };
             if passes(moment) {
                 continue;
@@ -58,9 +66,8 @@ impl Arguments {
             let equality =
                 terms.as_binary(condition, BinaryOp::Equal).and_then(|it| number_in(terms, it));
             let values = equality.into_iter().chain((0..31).map(|it| 1 << it)).chain([0]);
-            let own = || {
-                self.symbols.iter().filter(|&&it| terms.may_have(terms[condition].symbol_bits, it))
-            };
+            let own =
+                || symbols.iter().filter(|&&it| terms.may_have(terms[condition].symbol_bits, it));
             let mut tries = values.flat_map(|value| own().map(move |&it| (it, value)));
             let is_met = tries.any(|(symbol, value)| {
                 let before = moment.value(symbol);

@@ -57,12 +57,14 @@ impl<'a> Uses<'a> {
     }
 
     /// Whether each use of what `load` reads is behind a condition that only some threads meet.
-    pub(super) fn may_discard(&self, nesting: &Nesting<'_>, load: OpId) -> bool {
+    /// With `any_test`, a condition that they all meet or fail together will do.
+    pub(super) fn may_discard(&self, nesting: &Nesting<'_>, load: OpId, any_test: bool) -> bool {
         let descriptor = self.facts.descriptor;
         // A test against an argument is a bounds check, which most threads pass.
         let varies = |value| {
-            self.facts.uniformity(value) == Uniformity::Varying
-                && !has_parameter(descriptor, value, DEEPEST)
+            any_test
+                || self.facts.uniformity(value) == Uniformity::Varying
+                    && !has_parameter(descriptor, value, DEEPEST)
         };
         let outer: FxHashSet<_> = nesting.around(load).collect();
         let is_behind_branch = |op| {

@@ -1,11 +1,10 @@
 //! How an op touches shared memory.
 
 use rustc_hash::FxHashMap;
-use warpsight_syntax::descriptor::{
-    BarrierScope, BindingId, KernelDescriptor, MemoryOrdering, OpId, OpKind, Space,
-};
+use warpsight_syntax::descriptor::{BindingId, KernelDescriptor, OpId, OpKind, Space};
 use warpsight_syntax::reading::Part;
 
+use crate::audit::ordering::Mark;
 use crate::machine::{Assembled, Machine};
 
 #[derive(Debug, Clone, Copy)]
@@ -67,17 +66,15 @@ pub(super) fn of_accesses(
                     holes = (0..bytes.min(32)).filter(is_hole).fold(0, |all, it| all | 1 << it);
                 }
             }
-            let ordering = ordering_after(descriptor, &ops[position + 1..]);
-            let is_volatile = ordering == Some(MemoryOrdering::default());
+            let mark = Mark::before(descriptor, &ops[position + 1..]);
             let manner = Manner {
                 binding: access.binding,
                 skipped,
                 bytes,
                 holes,
                 writes: !kind.only_reads(0),
-                is_atomic: matches!(kind, OpKind::Atomic { .. })
-                    || ordering.is_some() && !is_volatile,
-                is_volatile,
+                is_atomic: matches!(kind, OpKind::Atomic { .. }) || mark == Some(Mark::Atomic),
+                is_volatile: mark == Some(Mark::Volatile),
                 is_copy: matches!(kind, OpKind::AsyncCopy { .. }),
                 is_fill: part == Some(Part::CopyDestination),
                 is_collective: matches!(
@@ -89,20 +86,6 @@ pub(super) fn of_accesses(
         }
     }
     manners
-}
-
-/// That of the `fence.thread` which marks the access before `rest` as volatile or atomic.
-fn ordering_after(descriptor: &KernelDescriptor, rest: &[OpId]) -> Option<MemoryOrdering> {
-    for &op in rest {
-        match descriptor.ops[op].kind {
-            OpKind::Barrier(ordering) => {
-                return (descriptor.barrier(op)?.scope == BarrierScope::Thread).then_some(ordering);
-            }
-            ref kind if !kind.accesses().is_empty() || !kind.blocks().is_empty() => return None,
-            _ => {}
-        }
-    }
-    None
 }
 
 fn used_values(descriptor: &KernelDescriptor) -> fixedbitset::FixedBitSet {

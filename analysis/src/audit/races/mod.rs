@@ -7,9 +7,12 @@
 //! 4. [`pairs`] looks at the threads that meet on a byte between two barriers.
 //! 5. If the launch leaves an argument open, [`search`] plays it again with other values, and keeps a
 //!    race only if it happens with each that brings its two accesses together.
+//!    [`data`] says when it may do the same for a loaded value.
 
 mod arguments;
+mod branches;
 mod copies;
+mod data;
 mod discarding;
 mod flags;
 mod manner;
@@ -23,6 +26,8 @@ mod search;
 mod shadow;
 mod values;
 mod words;
+
+use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{
@@ -46,6 +51,25 @@ struct Kernel<'a> {
     target: Target,
     /// Of each op that accesses shared memory.
     manners: FxHashMap<OpId, Manner>,
+    compiled: Option<&'a Compiled>,
+    lines: OnceCell<FxHashMap<OpId, OpId>>,
+}
+
+impl Kernel<'_> {
+    /// One op for all the copies that a compiler made of an access by unrolling a loop.
+    fn line_of(&self, op: OpId) -> OpId {
+        let lines = self.lines.get_or_init(|| {
+            let mut firsts = FxHashMap::default();
+            let line = |(&op, manner): (&OpId, &Manner)| {
+                let provenance = self.compiled?.provenance(op)?;
+                let places = provenance.lines().map(|it| (it.path.clone(), it.line, it.column));
+                let key = (Vec::from_iter(places), manner.binding, manner.writes);
+                Some((op, *firsts.entry(key).or_insert(op)))
+            };
+            self.manners.iter().filter_map(line).collect()
+        });
+        lines.get(&op).copied().unwrap_or(op)
+    }
 }
 
 type Buffers = FxHashSet<BindingId>;
@@ -82,7 +106,8 @@ pub(crate) fn check(
     is_any_unseen |= audit.findings.iter().any(|it| it.code == Code::DivergentBarrier);
     is_any_unseen |= has_unsure_barrier(descriptor, trace);
     let manners = manner::of_accesses(descriptor, machine);
-    let kernel = Kernel { descriptor, trace, target: machine.target, manners };
+    let (target, lines) = (machine.target, OnceCell::new());
+    let kernel = Kernel { descriptor, trace, target, manners, compiled, lines };
     let (mut races, undecided) = search::run(&kernel, regions::suspects(&kernel));
 
     let racing: FxHashSet<OpId> = races.iter().flat_map(|it| [it.first.op, it.second.op]).collect();

@@ -6,13 +6,15 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{BindingId, OpId};
 
+use super::branches::Branches;
+use super::data::Scalars;
 use super::order::{self, Order};
 use super::replay::{Run, Script, Touch};
 use super::shadow::{Shadow, Visit};
 use super::values::{self, Content, Likeness, Stored};
-use super::{Buffers, manner};
+use super::{Buffers, Kernel, manner};
 use crate::engine::moment::Moment;
-use crate::engine::term::{TermId, Terms, Traits};
+use crate::engine::term::{TermId, Traits};
 
 /// Of two accesses on one byte, every pair of threads is tried if there are no more than this.
 const MOST_PAIRS: usize = 1024;
@@ -42,7 +44,9 @@ pub(super) struct Judgement<'a> {
     /// The worst of each pair.
     pub meetings: BTreeMap<Pair, Meeting<'a>>,
     pub undecided: Buffers,
-    /// The ops that some thread surely runs.
+    /// Scalars whose values may show a race, each with the access that tests them all.
+    pub leads: BTreeMap<Scalars, OpId>,
+    /// The ops that some thread runs, for some data.
     pub reached: FxHashSet<OpId>,
     /// Those of the suspected meetings whose accesses came together in the same way, racing or not.
     pub adjacent: FxHashSet<Pair>,
@@ -52,6 +56,7 @@ pub(super) struct Judgement<'a> {
 enum Outcome {
     Harmless,
     Unsure,
+    /// It is one if both threads make their accesses, as each does for some data.
     Race(Gravity),
 }
 
@@ -67,6 +72,7 @@ struct Judge<'a, 'r> {
     run_bytes: usize,
     /// By their touches' positions.
     contents: FxHashMap<usize, Rc<Content>>,
+    branches: Branches<'a>,
     judgement: Judgement<'a>,
 }
 
@@ -75,14 +81,29 @@ impl Meeting<'_> {
         pair(&self.ends[0].0, &self.ends[1].0)
     }
 
-    /// Whether an open argument may decide more than that its two accesses run.
-    pub(super) fn may_rest_on_arguments(&self, terms: &Terms) -> bool {
-        let is_steered = |Touch { site, footprint, .. }: &Touch<'_>| {
+    pub(super) fn lines(&self, kernel: &Kernel<'_>) -> Pair {
+        let [a, b] = self.ends.each_ref().map(|it| kernel.line_of(it.0.op));
+        (a.min(b), a.max(b))
+    }
+
+    /// Whether one of its threads makes its access only for some data.
+    pub(super) fn is_conditional(&self) -> bool {
+        self.ends.iter().any(|(touch, thread)| !touch.sure.contains(*thread))
+    }
+
+    /// Whether an open argument may decide more than that its two lines run.
+    pub(super) fn may_rest_on_arguments(&self, kernel: &Kernel<'_>) -> bool {
+        let terms = &kernel.trace.terms;
+        let is_steered = |Touch { op, site, footprint, .. }: &Touch<'_>| {
+            let is_unrolled = || {
+                let is_copy = |&it: &OpId| it != *op && kernel.line_of(it) == kernel.line_of(*op);
+                site.iterations.iter().any(|it| it.walked > 0) || kernel.manners.keys().any(is_copy)
+            };
             let open = || site.guard.parts().filter(|&it| terms.has(it, Traits::UNDECLARED));
             let open_bits = open().fold(0, |all, it| all | terms[it].symbol_bits);
             let placing = site.guard.parts().filter(|&it| terms.has(it, Traits::THREADED));
             footprint.manner.is_copy
-                || open().next().is_some() && site.iterations.iter().any(|it| it.walked > 0)
+                || open().next().is_some() && is_unrolled()
                 || placing.chain([site.places[0].index]).any(|it| {
                     terms.has(it, Traits::UNDECLARED) || terms[it].symbol_bits & open_bits != 0
                 })
@@ -96,9 +117,11 @@ fn pair(a: &Touch<'_>, b: &Touch<'_>) -> Pair {
     (a.op.min(b.op), a.op.max(b.op))
 }
 
-/// How many loops are in the same iteration for both, if the next one in is in another.
-fn first_difference(a: &Touch<'_>, b: &Touch<'_>) -> Option<usize> {
-    a.iterations().zip(b.iterations()).position(|(a, b)| a != b)
+/// Keeps the worst of each pair.
+fn keep<'a>(meetings: &mut BTreeMap<Pair, Meeting<'a>>, meeting: Meeting<'a>) {
+    if meetings.get(&meeting.pair()).is_none_or(|it| it.gravity < meeting.gravity) {
+        meetings.insert(meeting.pair(), meeting);
+    }
 }
 
 pub(super) fn judge<'a>(
@@ -116,7 +139,7 @@ pub(super) fn judge<'a>(
         ..Judgement::default()
     };
     for (position, touch) in run.touches.iter().enumerate() {
-        judgement.reached.extend((!touch.sure.is_empty()).then_some(touch.op));
+        judgement.reached.extend((!touch.possible.is_empty()).then_some(touch.op));
         for interval in span(touch.start.syncs)..=span(touch.end.syncs) {
             groups.entry((interval, touch.footprint.manner.binding)).or_default().push(position);
         }
@@ -130,6 +153,7 @@ pub(super) fn judge<'a>(
         has_syncs: false,
         run_bytes: 1,
         contents,
+        branches: Branches::default(),
         judgement,
     };
     for ((interval, binding), mut members) in groups {
@@ -140,23 +164,34 @@ pub(super) fn judge<'a>(
         if !judge.group(&members, &mut shadow) {
             judge.judgement.undecided.insert(binding);
         }
+        // To confirm a race, it is enough that it can still happen.
+        let branches = std::mem::take(&mut judge.branches);
+        let conditional = match suspected {
+            [] => branches.unavoidable(&script, &run.touches, &members),
+            _ => branches.all(),
+        };
+        conditional.into_iter().for_each(|it| keep(&mut judge.judgement.meetings, it));
     }
     judge.judgement
 }
 
 impl<'a> Judge<'a, '_> {
     fn note_adjacent(&mut self, members: &[usize], suspected: &[&Meeting<'a>]) {
-        let sure = members.iter().map(|&it| &self.run.touches[it]).filter(|it| !it.sure.is_empty());
+        let touches = members.iter().map(|&it| &self.run.touches[it]);
+        let line = |touch: &Touch<'_>| self.script.kernel.line_of(touch.op);
         let mut extremes: FxHashMap<OpId, [&Touch<'_>; 2]> = FxHashMap::default();
-        for touch in sure.take_while(|_| !suspected.is_empty()) {
-            extremes.entry(touch.op).or_insert([touch; 2])[1] = touch;
+        for touch in
+            touches.take_while(|_| !suspected.is_empty()).filter(|it| !it.possible.is_empty())
+        {
+            extremes.entry(line(touch)).or_insert([touch; 2])[1] = touch;
         }
         for meeting in suspected {
             let [(a, _), (b, _)] = &meeting.ends;
-            if let (Some([first, _]), Some([_, last])) = (extremes.get(&a.op), extremes.get(&b.op))
-                && first.start.ticks <= last.start.ticks
-                && first_difference(a, b)
-                    .is_none_or(|depth| first_difference(first, last).is_some_and(|it| it <= depth))
+            if let (Some([first, _]), Some([_, last])) =
+                (extremes.get(&line(a)), extremes.get(&line(b)))
+                && first.start.ticks + u32::from(a.op != b.op) <= last.start.ticks
+                && a.first_difference(b)
+                    .is_none_or(|depth| first.first_difference(last).is_some_and(|it| it <= depth))
             {
                 self.judgement.adjacent.insert(meeting.pair());
             }
@@ -238,28 +273,64 @@ impl<'a> Judge<'a, '_> {
         }
         // Of many threads, the first and the last stand for the rest.
         let is_sampled = first.len() * second.len() > MOST_PAIRS;
-        let mut is_sure = !(is_sampled && self.has_syncs);
+        let (mut is_sure, mut grounds) = (!(is_sampled && self.has_syncs), None);
         for (position, &one) in first.iter().enumerate() {
             let is_inner = is_sampled && position > 0 && position + 1 < first.len();
             let stride = if is_inner { (second.len() - 1).max(1) } else { 1 };
             self.moment.steps += second.len().div_ceil(4 * stride) as u64;
             for &other in second.iter().step_by(stride) {
-                match self.threads([one, other], on_byte) {
-                    Outcome::Unsure => is_sure = false,
-                    Outcome::Race(gravity) if Some(gravity) > worst => {
-                        let ends =
-                            [(a.clone(), one.thread.into()), (b.clone(), other.thread.into())];
-                        let meeting = Meeting { ends, byte: one.byte.into(), gravity };
-                        self.judgement.meetings.insert(pair(a, b), meeting);
+                let gravity = match self.threads([one, other], on_byte) {
+                    Outcome::Harmless => continue,
+                    Outcome::Unsure => {
+                        is_sure = false;
+                        continue;
+                    }
+                    Outcome::Race(gravity) => gravity,
+                };
+                let ends = [(a, usize::from(one.thread)), (b, usize::from(other.thread))];
+                let sure = ends.map(|(touch, thread)| touch.sure.contains(thread));
+                let meeting = || {
+                    let ends = ends.map(|(touch, thread)| (touch.clone(), thread));
+                    Meeting { ends, byte: one.byte.into(), gravity }
+                };
+                let is_plain = sure == [true; 2] && self.moment.given().is_empty();
+                is_sure &= is_plain;
+                if !is_plain && !*grounds.get_or_insert_with(|| self.has_grounds(a, b)) {
+                    continue;
+                }
+                let (conditional, visit, certain) = match sure {
+                    [true, true] if Some(gravity) > worst => {
+                        keep(&mut self.judgement.meetings, meeting());
                         if worst.insert(gravity) == &Gravity::AcrossWarps {
                             return true;
                         }
+                        continue;
                     }
-                    Outcome::Harmless | Outcome::Race(_) => {}
+                    [false, true] => (a, one, b),
+                    [true, false] => (b, other, a),
+                    _ => continue,
+                };
+                if self.script.data.may_depend(conditional, certain) {
+                    let chance = self.branches.at(visit.footprint as usize);
+                    chance.racing.insert(visit.thread.into());
+                    if chance.meetings.get(&pair(a, b)).is_none_or(|it| it.gravity < gravity) {
+                        chance.meetings.insert(pair(a, b), meeting());
+                    }
                 }
             }
         }
         is_sure
+    }
+
+    /// Whether the scalars that the guards test have values, if they test any. Else that is a lead.
+    fn has_grounds(&mut self, a: &Touch<'_>, b: &Touch<'_>) -> bool {
+        let (data, given) = (self.script.data, self.moment.given());
+        let Some(scalars) = data.scalars(a, b) else {
+            return given.is_empty() && [a, b].iter().all(|it| data.tested(it).scalars.is_empty());
+        };
+        let aim = if data.tested(a).scalars.len() > data.tested(b).scalars.len() { a } else { b };
+        self.judgement.leads.entry(scalars).or_insert(aim.op);
+        scalars.iter().flatten().all(|it| given.contains(it))
     }
 
     fn touch(&self, visit: Visit) -> (&'_ Touch<'a>, usize) {
@@ -302,7 +373,7 @@ impl<'a> Judge<'a, '_> {
         let (is_one_warp, is_over) = (one / size == other / size, a.end.ticks < b.start.ticks);
         let order = self.order.as_ref().filter(|_| self.has_syncs);
         let is_certain = |it: &Touch<'_>, thread: usize, other: &manner::Manner| {
-            it.sure.contains(thread)
+            it.possible.contains(thread)
                 && order.is_none_or(|order| order.is_clear(thread, it.start))
                 && !script.flags.polled.contains(&it.op)
                 && !(other.is_atomic && script.flags.peeked.contains(&it.op))
@@ -332,12 +403,26 @@ impl<'a> Judge<'a, '_> {
     /// the same store before, with the same value.
     fn rewrites(&mut self, [write, read]: [Visit; 2], on_byte: &[Visit]) -> Likeness {
         let own = Visit { thread: read.thread, ..write };
-        match on_byte.binary_search(&own).is_ok()
-            && self.precedes(own, read)
-            && !self.touch(write).0.footprint.manner.is_atomic
+        let ((store, _), (load, reader)) = (self.touch(write), self.touch(read));
+        if on_byte.binary_search(&own).is_err()
+            || !self.precedes(own, read)
+            || store.footprint.manner.is_atomic
         {
-            true => self.compare([write, own]),
-            false => Likeness::Different,
+            return Likeness::Different;
+        }
+        // An open test may let the writer store, and not the reader.
+        let may_part = |&it: &TermId| {
+            self.moment.terms.has(it, Traits::THREADED | Traits::DATA)
+                && self.script.is_open(it)
+                && (!load.site.guard.conditions.contains(&it)
+                    || store.first_difference(load).is_some())
+        };
+        match store.site.guard.conditions.iter().any(may_part) {
+            false => self.compare([write, own]),
+            true if store.possible.contains(reader) => {
+                self.compare([write, own]).max(Likeness::Unsure)
+            }
+            true => Likeness::Different,
         }
     }
 

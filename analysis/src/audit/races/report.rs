@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsight_syntax::descriptor::{BindingId, OpId, OpKind, ParameterId};
+use warpsight_syntax::descriptor::{BindingId, OpId, OpKind, ParameterId, Scalar};
 use warpsight_syntax::reading::{Compiled, Provenance, SourceLocation};
 
 use super::pairs::{Gravity, Meeting};
@@ -13,7 +13,7 @@ use crate::audit::rules::data_race::DataRace;
 use crate::audit::rules::warp_synchronous::WarpSynchronous;
 use crate::audit::{AccessKind, Anchor, Claim, Finding, KernelAudit, Witness};
 use crate::engine::moment::Moment;
-use crate::engine::term::{Origin, Undeclared};
+use crate::engine::term::{Origin, Symbol, Traits, Undeclared};
 
 /// What is known of the races in a shared buffer, from the best to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -46,6 +46,8 @@ pub struct Race {
     pub lacks_wait: bool,
     /// The bits that were taken for the open arguments that lead here.
     pub arguments: Vec<(ParameterId, u64)>,
+    /// Those that were taken for loaded values, by their loads.
+    pub(super) data: Vec<(OpId, Scalar, u64)>,
     gravity: Gravity,
 }
 
@@ -60,6 +62,8 @@ pub struct RaceEnd {
     pub witness: Witness,
     /// Where a compiled kernel's source has it.
     pub provenance: Option<Provenance>,
+    /// Its thread makes it only for some data.
+    pub(super) is_conditional: bool,
 }
 
 impl RaceEnd {
@@ -69,6 +73,7 @@ impl RaceEnd {
         group: [u32; 3],
         byte: u64,
     ) -> Self {
+        let is_conditional = !touch.sure.contains(*thread);
         let ([x, y, _], thread) = (kernel.descriptor.dispatch.workgroup, *thread as u32);
         let manner = touch.footprint.manner;
         Self {
@@ -88,6 +93,7 @@ impl RaceEnd {
                 addresses: vec![byte as i64],
             },
             provenance: None,
+            is_conditional,
         }
     }
 }
@@ -111,22 +117,20 @@ impl Race {
         let back_edge = iterations.find(|(_, (a, b))| a != b).map(|((&op, _), _)| op);
 
         let (terms, [(a, _), (b, _)]) = (moment.terms, &meeting.ends);
-        let mut pending: Vec<_> = [a, b]
+        let roots: Vec<_> = [a, b]
             .iter()
             .flat_map(|it| it.site.guard.parts().chain([it.site.places[0].index]))
             .collect();
-        let (mut seen, mut arguments) = (FxHashSet::default(), Vec::new());
-        while let Some(term) = pending.pop() {
-            let node = &terms[term].node;
-            pending.extend(node.operands().iter().filter(|&&it| seen.insert(it)));
-            if let Some(symbol) = node.symbol()
-                && let Origin::Undeclared(Undeclared::Parameter(id)) = terms.symbols[symbol].origin
-            {
-                arguments.push((id, moment.value(symbol)));
+        let (mut arguments, mut data) = (Vec::new(), Vec::new());
+        let open = terms.reachable_from(&roots, |it| terms.has(it, Traits::OPEN));
+        for symbol in open.into_iter().filter_map(|it| terms[it].node.symbol()) {
+            let (Symbol { origin, ty, .. }, value) = (terms.symbols[symbol], moment.value(symbol));
+            match origin {
+                Origin::Undeclared(Undeclared::Parameter(id)) => arguments.push((id, value)),
+                Origin::Data(op) if moment.given().contains(&symbol) => data.push((op, ty, value)),
+                _ => {}
             }
         }
-        arguments.sort_unstable();
-        arguments.dedup();
         Self {
             binding: a.footprint.manner.binding,
             byte: meeting.byte,
@@ -136,8 +140,15 @@ impl Race {
             is_within_warp: meeting.gravity != Gravity::AcrossWarps,
             lacks_wait: a.footprint.manner.is_copy && a.end.ticks > b.start.ticks,
             arguments,
+            data,
             gravity: meeting.gravity,
         }
+    }
+
+    /// Whether it happens only with some inputs, because a guard tests loaded data.
+    #[doc(hidden)]
+    pub fn rests_on_data(&self) -> bool {
+        !self.data.is_empty() || self.first.is_conditional || self.second.is_conditional
     }
 }
 
@@ -167,7 +178,13 @@ pub(super) fn findings(
     audit: &KernelAudit,
 ) -> Vec<Finding> {
     races.sort_by_key(|it| {
-        (std::cmp::Reverse(it.gravity), it.back_edge.is_some(), it.second.op, it.first.op)
+        (
+            std::cmp::Reverse(it.gravity),
+            it.rests_on_data(),
+            it.back_edge.is_some(),
+            it.second.op,
+            it.first.op,
+        )
     });
     let (mut places, mut seen) = (FxHashMap::default(), FxHashSet::default());
     races.retain_mut(|race| {

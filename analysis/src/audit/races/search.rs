@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::OpId;
 
 use super::arguments::{Arguments, Values};
+use super::data::{Data, Scalars};
 use super::discarding::{self, Uses};
 use super::flags::Flags;
 use super::pairs::{self, Gravity, Judgement, Meeting, Pair};
@@ -23,6 +24,8 @@ const MOST_BLOCKS: u64 = 64;
 /// How many accesses that the first launch does not reach are steered to, and how many of those are played.
 const MOST_AIMS: usize = 8;
 const MOST_DETOURS: usize = 2;
+/// How many sets of scalars are given values.
+const MOST_LEADS: usize = 3;
 
 /// A race between a read and a write needs two of something, so 1 says nothing against it.
 const TO_CONFIRM: [Values; 7] = {
@@ -30,11 +33,18 @@ const TO_CONFIRM: [Values; 7] = {
     [All(1), All(2), All(5), All(17), All(65), All(NOMINAL), Rising]
 };
 
-/// A block, and an access that the arguments are steered to.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A block, the data that has values, and an access that those and the arguments are steered to.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Route {
     block: [u32; 3],
+    scalars: Scalars,
     aim: Option<OpId>,
+}
+
+impl Route {
+    fn has_data(&self) -> bool {
+        self.scalars != Scalars::default()
+    }
 }
 
 struct Candidate<'a> {
@@ -46,6 +56,7 @@ struct Candidate<'a> {
 struct Search<'a> {
     kernel: &'a Kernel<'a>,
     flags: &'a Flags,
+    data: &'a Data<'a>,
     suspects: &'a FxHashSet<OpId>,
     moment: Moment<'a>,
     arguments: Arguments,
@@ -58,6 +69,7 @@ struct Search<'a> {
     steps: u64,
     candidates: BTreeMap<Pair, Candidate<'a>>,
     unreached: FxHashSet<OpId>,
+    leads: BTreeMap<Scalars, Route>,
 }
 
 /// The races among `suspects`, and the buffers that may have others.
@@ -66,10 +78,11 @@ pub(super) fn run(kernel: &Kernel<'_>, suspects: FxHashSet<OpId>) -> (Vec<Race>,
         return Default::default();
     }
     let nesting = Nesting::new(kernel.descriptor);
-    let flags = Flags::new(kernel, &nesting);
-    let mut search = Search::new(kernel, &flags, &suspects);
+    let (flags, data) = (Flags::new(kernel, &nesting), Data::new(kernel, &nesting));
+    let mut search = Search::new(kernel, &flags, &data, &suspects);
     let mut undecided = search.first_launch();
     search.detours(&undecided);
+    search.follow_leads();
     undecided.extend(search.candidates.keys().map(|it| kernel.manners[&it.0].binding));
     search.drop_discarded(&nesting);
     search.confirm();
@@ -82,7 +95,12 @@ pub(super) fn run(kernel: &Kernel<'_>, suspects: FxHashSet<OpId>) -> (Vec<Race>,
 }
 
 impl<'a> Search<'a> {
-    fn new(kernel: &'a Kernel<'a>, flags: &'a Flags, suspects: &'a FxHashSet<OpId>) -> Self {
+    fn new(
+        kernel: &'a Kernel<'a>,
+        flags: &'a Flags,
+        data: &'a Data<'a>,
+        suspects: &'a FxHashSet<OpId>,
+    ) -> Self {
         let terms = &kernel.trace.terms;
         let block_ids = terms.symbols.iter_enumerated().filter_map(|(id, it)| match it.origin {
             Origin::Group { axis, .. } if it.values.count > 1 => Some((id, axis as usize)),
@@ -98,6 +116,7 @@ impl<'a> Search<'a> {
         Self {
             kernel,
             flags,
+            data,
             suspects,
             moment: Moment::new(terms),
             arguments: Arguments::new(terms),
@@ -111,6 +130,7 @@ impl<'a> Search<'a> {
             steps: LEAST_STEPS + STEPS_FOR_A_REQUEST * requests.sum::<usize>() as u64,
             candidates: BTreeMap::new(),
             unreached: suspects.clone(),
+            leads: BTreeMap::new(),
         }
     }
 
@@ -119,7 +139,8 @@ impl<'a> Search<'a> {
     }
 
     /// Returns whether the steering, if there is any, got there.
-    fn launch(&mut self, values: Values, Route { block, aim }: Route) -> bool {
+    fn launch(&mut self, values: Values, Route { block, scalars, aim }: Route) -> bool {
+        self.moment.give(scalars.into_iter().flatten());
         self.block_ids
             .iter()
             .for_each(|&(symbol, axis)| self.moment.set(symbol, block[axis].into()));
@@ -138,6 +159,7 @@ impl<'a> Search<'a> {
         let script = Script {
             kernel: self.kernel,
             flags: self.flags,
+            data: self.data,
             suspects,
             argument_bits: self.arguments.bits,
             open_bits: if self.has_all_blocks { 0 } else { self.block_bits },
@@ -158,6 +180,9 @@ impl<'a> Search<'a> {
     ) -> Buffers {
         let judgement = self.play(suspects, &[], steps);
         self.unreached.retain(|it| !judgement.reached.contains(it));
+        for (scalars, aim) in judgement.leads {
+            self.leads.entry(scalars).or_insert(Route { scalars, aim: Some(aim), ..route });
+        }
         for (pair, meeting) in judgement.meetings {
             if self.candidates.get(&pair).is_none_or(|it| it.meeting.gravity < meeting.gravity) {
                 self.candidates.insert(pair, Candidate { meeting, route, values });
@@ -181,7 +206,7 @@ impl<'a> Search<'a> {
             let Some(left) = deadline.checked_sub(self.moment.steps) else {
                 return self.suspects.iter().map(|it| self.kernel.manners[it].binding).collect();
             };
-            let route = Route { block, aim: None };
+            let route = Route { block, ..Route::default() };
             self.launch(values, route);
             undecided.extend(self.explore(self.suspects, (values, route), left));
             if !self.has_read(self.block_bits) || undecided.is_empty() && !self.has_all_blocks {
@@ -207,7 +232,8 @@ impl<'a> Search<'a> {
         aims.dedup_by_key(|it| &self.kernel.trace.sites[it][0].guard);
         let mut detours = 0;
         for aim in aims.into_iter().take(MOST_AIMS) {
-            let (values, route) = (Values::All(NOMINAL), Route { block: [0; 3], aim: Some(aim) });
+            let (values, route) =
+                (Values::All(NOMINAL), Route { aim: Some(aim), ..Route::default() });
             if detours < MOST_DETOURS && self.unreached.contains(&aim) && self.launch(values, route)
             {
                 self.explore(&self.beside([aim].into_iter()), (values, route), self.steps);
@@ -216,37 +242,47 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Plays launches in which the scalars that kept a race in doubt have values.
+    fn follow_leads(&mut self) {
+        for route in std::mem::take(&mut self.leads).into_values().take(MOST_LEADS) {
+            let (values, suspects) = (Values::All(NOMINAL), self.suspects);
+            self.launch(values, route);
+            self.explore(suspects, (values, route), self.steps);
+        }
+    }
+
     fn drop_discarded(&mut self, nesting: &Nesting<'_>) {
-        let (kernel, mut uses) = (self.kernel, None);
-        let mut discarded: FxHashSet<OpId> =
-            self.candidates.keys().flat_map(|it| [it.0, it.1]).collect();
-        discarded.retain(|&op| {
-            discarding::may_be_hoisted(kernel.descriptor, op)
-                && !kernel.manners[&op].is_volatile
-                && uses.get_or_insert_with(|| Uses::new(kernel.descriptor)).may_discard(nesting, op)
+        let (kernel, mut uses, mut known) = (self.kernel, None, FxHashMap::default());
+        self.candidates.retain(|_, it| {
+            // The load may be wanted only when the data keeps the store away.
+            let rests_on_data = it.meeting.is_conditional() || it.route.has_data();
+            !it.meeting.ends.iter().any(|(Touch { op, footprint, .. }, _)| {
+                // A load that one thread alone makes is already behind the branch that picks that thread.
+                (rests_on_data || footprint.threads.iter().nth(1).is_some())
+                    && discarding::may_be_hoisted(kernel.descriptor, *op)
+                    && !footprint.manner.is_volatile
+                    && *known.entry((*op, rests_on_data)).or_insert_with(|| {
+                        let uses = uses.get_or_insert_with(|| Uses::new(kernel.descriptor));
+                        uses.may_discard(nesting, *op, rests_on_data)
+                    })
+            })
         });
-        // A load that one thread alone makes is already behind the branch that picks that thread.
-        let is_dropped = |it: &Touch<'_>| {
-            discarded.contains(&it.op) && it.footprint.threads.iter().nth(1).is_some()
-        };
-        self.candidates.retain(|_, it| !it.meeting.ends.iter().any(|end| is_dropped(&end.0)));
     }
 
     /// Drops the races whose accesses come together, for some values of the arguments, and do not race.
     fn confirm(&mut self) {
-        if !self.has_read(self.arguments.bits) {
-            return;
-        }
-        let (terms, mut candidates) = (self.moment.terms, std::mem::take(&mut self.candidates));
+        let has_arguments = self.has_read(self.arguments.bits);
+        let (kernel, mut candidates) = (self.kernel, std::mem::take(&mut self.candidates));
         let routes = std::collections::BTreeSet::from_iter(candidates.values().map(|it| it.route));
         for (route, values) in routes.into_iter().flat_map(|route| TO_CONFIRM.map(|it| (route, it)))
         {
             let is_asked = |it: &Candidate<'_>| {
                 let both_write = it.meeting.ends.iter().all(|it| it.0.footprint.manner.writes);
                 it.route == route
-                    && it.meeting.may_rest_on_arguments(terms)
                     && it.values != values
                     && (both_write || values != Values::All(1))
+                    && (route.has_data()
+                        || has_arguments && it.meeting.may_rest_on_arguments(kernel))
             };
             let asked: Vec<_> =
                 candidates.values().filter(|it| is_asked(it)).map(|it| &it.meeting).collect();
@@ -260,7 +296,9 @@ impl<'a> Search<'a> {
                 let least = it.meeting.gravity.min(Gravity::WithinWarp);
                 !is_asked(it)
                     || !judgement.adjacent.contains(pair) && !judgement.is_cut_short
-                    || judgement.meetings.get(pair).is_some_and(|it| it.gravity >= least)
+                    || judgement.meetings.values().any(|other| {
+                        other.gravity >= least && other.lines(kernel) == it.meeting.lines(kernel)
+                    })
             });
         }
         self.candidates = candidates;

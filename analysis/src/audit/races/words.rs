@@ -88,7 +88,8 @@ impl Race {
         let (descriptor, element) = (words.descriptor, self.element(words));
         let deed = |end: &RaceEnd| {
             let (moment, thread) = (end.witness.moment(), end.name(descriptor.dispatch.workgroup));
-            Note::new(format!("in {moment}: {thread} {} {element}", end.verb()), None)
+            let test = if end.is_conditional { ", if its data takes it there" } else { "" };
+            Note::new(format!("in {moment}: {thread} {} {element}{test}", end.verb()), None)
         };
         let mut notes = vec![deed(&self.first), deed(&self.second)];
         if self.is_unrolled(words) {
@@ -104,6 +105,10 @@ impl Race {
         if !self.arguments.is_empty() {
             let values = values.collect::<Vec<_>>().join(" and ");
             notes.push(Note::new(format!("in that launch, {values}"), None));
+        }
+        for &(load, ty, bits) in &self.data {
+            let text = format!("in that launch, this load gives {}", spell_number(ty, bits));
+            notes.push(Note::new(text, Anchor::Op(load)));
         }
         if self.first.op != self.second.op {
             let text = format!("the {} that it races with", <&str>::from(self.first.kind));

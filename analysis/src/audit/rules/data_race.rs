@@ -9,7 +9,7 @@ page! {
     /// The result depends on which thread gets there first. That holds for two lanes of one warp too, on NVIDIA's GPUs from Volta on, and for an asynchronous copy until its thread has waited for it.
     /// Two atomics do not race, and nor do stores of one value.
     /// It is reported once for a pair of lines, on the later access, and only with a witness: both threads, their iterations and the element.
-    /// Nothing is said where the block is a guess, where an address or a guard is loaded data, or where a flag or an `mbarrier` may order the threads.
+    /// Nothing is said where the block is a guess, where an address is loaded data, where the data could keep the two threads apart, or where a flag or an `mbarrier` may order the threads.
     ///
     /// ## Example
     ///

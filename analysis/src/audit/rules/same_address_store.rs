@@ -4,6 +4,7 @@ use warpsight_syntax::descriptor::{OpKind, Space};
 
 use super::witnesses::{is_affordable, is_guessed};
 use super::{About, Check, Kind, Rule, Severity, page};
+use crate::audit::ordering::Mark;
 use crate::audit::{Context, Finding, Note, Subject};
 use crate::engine::scenario::Scenario;
 use crate::engine::search::{Query, Verdict, View, search};
@@ -13,7 +14,7 @@ use crate::machine::mask::{Mask, lanes_of};
 page! {
     /// Lanes of one warp store different values to one address.
     ///
-    /// Only one of the values survives, and which one is not defined. Storing the same value from every lane is no fault.
+    /// Only one of the values survives, and which one is not defined. Storing the same value from every lane is no fault, and nor is an atomic store.
     /// It is reported only with a witness that rests on no assumption.
     ///
     /// ## Example
@@ -88,7 +89,8 @@ fn check(context: &mut Context<'_>, subject: &Subject<'_>) -> Option<Finding> {
         });
         witness
     })?;
-    Some(subject.finding(SameAddressStore, witness))
+    let is_atomic = Mark::of(context.descriptor, subject.op) == Some(Mark::Atomic);
+    (!is_atomic).then(|| subject.finding(SameAddressStore, witness))
 }
 
 /// Two lanes with one index and different values throughout the cell.

@@ -1,7 +1,9 @@
 //! After how many steps of a symbol a term repeats: `(k + 1) % 2` does after two.
 
 use rustc_hash::FxHashMap;
-use warpsight_syntax::descriptor::BinaryOp::{Add, BitAnd, Multiply, Remainder, Subtract};
+use warpsight_syntax::descriptor::BinaryOp::{
+    Add, BitAnd, Multiply, Remainder, ShiftLeft, Subtract,
+};
 
 use super::{Node, Operator, SymbolId, TermId, Terms};
 use crate::engine::greatest_common_divisor;
@@ -13,8 +15,8 @@ const DEEPEST: u16 = 256;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Course {
     Repeats(u64),
-    /// It is a polynomial in the symbol, so its remainders repeat.
-    Grows,
+    /// It is a polynomial in the symbol, so its remainders repeat. Its steps leave this many low bits alone.
+    Grows(u32),
     Irregular,
 }
 
@@ -50,24 +52,36 @@ impl<'a> Period<'a> {
             return known;
         }
         let course = match &terms[id].node {
-            Node::Symbol(symbol) if *symbol == self.symbol => Course::Grows,
+            Node::Symbol(symbol) if *symbol == self.symbol => Course::Grows(0),
             Node::Symbol(_) => Course::Repeats(1),
             Node::Apply(operator, operands) if terms[id].depth <= DEEPEST => {
                 let courses: Vec<_> = operands.iter().map(|&it| self.course(it)).collect();
                 let number = operands.get(1).and_then(|&it| terms.as_constant(it));
                 let is_polynomial = terms[id].ty.is_integer()
-                    && courses.iter().all(|it| matches!(it, Course::Grows | Course::Repeats(1)));
-                match (operator, number) {
-                    _ if !is_polynomial || !courses.contains(&Course::Grows) => {
-                        courses.into_iter().fold(Course::Repeats(1), joined)
+                    && courses.iter().all(|it| matches!(it, Course::Grows(_) | Course::Repeats(1)));
+                let steady =
+                    |it: &Course| if let Course::Grows(bits) = *it { Some(bits) } else { None };
+                let steady = courses.iter().filter_map(steady).min().filter(|_| is_polynomial);
+                match (operator, number, steady) {
+                    (.., None) => courses.into_iter().fold(Course::Repeats(1), joined),
+                    (Operator::Binary(Multiply), Some(factor), Some(bits)) => {
+                        Course::Grows(bits + factor.trailing_zeros())
                     }
-                    (Operator::Binary(Add | Subtract | Multiply) | Operator::Cast, _) => {
-                        Course::Grows
+                    (Operator::Binary(ShiftLeft), Some(amount), Some(bits)) => {
+                        Course::Grows(bits + amount as u32 % terms[id].ty.bits())
                     }
-                    (Operator::Binary(BitAnd), Some(mask @ ..LONGEST)) => {
-                        Course::Repeats((mask + 1).next_power_of_two())
+                    (
+                        Operator::Binary(Add | Subtract | Multiply) | Operator::Cast,
+                        _,
+                        Some(bits),
+                    ) => Course::Grows(bits),
+                    (Operator::Binary(BitAnd), Some(mask), Some(bits)) => {
+                        match mask.checked_shr(bits).unwrap_or(0) {
+                            moving @ ..LONGEST => Course::Repeats((moving + 1).next_power_of_two()),
+                            _ => Course::Irregular,
+                        }
                     }
-                    (Operator::Binary(Remainder), Some(modulus @ 1..=LONGEST))
+                    (Operator::Binary(Remainder), Some(modulus @ 1..=LONGEST), _)
                         if self.never_wraps(operands[0], modulus) =>
                     {
                         Course::Repeats(modulus)

@@ -6,6 +6,7 @@
 mod loops;
 mod outline;
 mod recurrence;
+mod scalars;
 mod state;
 mod timeline;
 mod trips;

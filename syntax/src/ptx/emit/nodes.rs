@@ -135,7 +135,12 @@ impl Emitter<'_> {
     /// It is a call of its own mnemonic, so that what it needs and gives stays in view.
     fn opaque(&mut self, id: NodeId, opaque: Opaque, operands: Values) {
         let site = self.graph.sites[self.site];
-        if let Opaque::Memory(reason) = opaque {
+        let (name, reason) = match opaque {
+            Opaque::Print => (Callee::PRINT, Some(Opaque::UNDEFINED_CALLEE)),
+            Opaque::Memory(reason) => (self.tree.text(site.mnemonic), Some(reason)),
+            Opaque::Pure | Opaque::Effect => (self.tree.text(site.mnemonic), None),
+        };
+        if let Some(reason) = reason {
             self.unmodelled.push(Unmodelled {
                 span: site.span,
                 origin: self.origins.of(self.site),
@@ -146,10 +151,7 @@ impl Emitter<'_> {
         let types: Vec<Type> = results.iter().map(|&it| Type::Scalar(self.graph[it].ty)).collect();
         let kind = match (opaque, &operands[..], &types[..]) {
             (Opaque::Pure, [], [_]) => OpKind::Unknown(Mystery::Unmodelled),
-            _ => OpKind::Call(
-                Box::new(Callee::Function(self.tree.text(site.mnemonic).into())),
-                operands,
-            ),
+            _ => OpKind::Call(Box::new(Callee::Function(name.into())), operands),
         };
         let op = self.append(kind, &types);
         for (position, result) in results.into_iter().enumerate() {

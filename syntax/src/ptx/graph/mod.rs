@@ -127,6 +127,13 @@ pub(super) enum Opaque {
     Effect,
     /// It accesses memory, or may, and this says why there are no figures.
     Memory(&'static str),
+    /// A call of `printf`, which writes no buffer and waits for no thread.
+    Print,
+}
+
+impl Opaque {
+    pub(super) const UNDEFINED_CALLEE: &str =
+        "it calls a function that this module does not define";
 }
 
 /// An instruction, in one expansion of its function.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Parts, Translator};
-use crate::descriptor::{BinaryOp, Scalar};
+use crate::descriptor::{BinaryOp, Callee, Scalar};
 use crate::ptx::graph::{
     Access, BlockId, Graph, Kind, NodeId, ObjectId, Opaque, Operation, SiteId, SlotId,
 };
@@ -64,8 +64,11 @@ impl Translator<'_> {
                 if !callee.has_body && ABORTS.contains(&self.tree.text(callee.name)) {
                     self.end_thread(true);
                     return Some(());
+                } else if !callee.has_body && self.tree.text(callee.name) == Callee::PRINT {
+                    self.pass_over(Opaque::Print, results, arguments);
+                    return Some(());
                 } else if !callee.has_body || callee.is_entry {
-                    "it calls a function that this module does not define"
+                    Opaque::UNDEFINED_CALLEE
                 } else if self.frame.callers.contains(&id) {
                     "a recursive call is not followed"
                 } else if self.frame.callers.len() > MAX_CALL_DEPTH {
@@ -80,7 +83,7 @@ impl Translator<'_> {
             }
             _ => "a call through a pointer is not followed",
         };
-        self.pass_over(reason, results, arguments);
+        self.pass_over(Opaque::Memory(reason), results, arguments);
         Some(())
     }
 
@@ -125,9 +128,9 @@ impl Translator<'_> {
         outcome
     }
 
-    fn pass_over(&mut self, reason: &'static str, results: &[Operand], arguments: &[Operand]) {
+    fn pass_over(&mut self, opaque: Opaque, results: &[Operand], arguments: &[Operand]) {
         let operands: Vec<NodeId> = arguments.iter().flat_map(|it| self.fetch(it)).collect();
-        let node = self.graph.add(Kind::Opaque(Opaque::Memory(reason)), Scalar::Bool, &operands);
+        let node = self.graph.add(Kind::Opaque(opaque), Scalar::Bool, &operands);
         for result in results {
             let words = self.words(result).map_or(1, |words| words.len() as u32);
             let values =

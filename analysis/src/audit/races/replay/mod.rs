@@ -12,11 +12,12 @@ use smallvec::SmallVec;
 use warpsight_syntax::descriptor::{BindingId, OpId};
 
 use super::copies::Copies;
+use super::data::Data;
 use super::flags::Flags;
 use super::order::{Action, Sync};
 use super::shadow::Footprint;
 use super::{Buffers, Kernel};
-use crate::engine::moment::Moment;
+use crate::engine::moment::{Moment, Passing};
 use crate::engine::term::{SymbolId, TermId, Traits};
 use crate::engine::threads::Threads;
 use crate::engine::trace::{Event, Guard, Site};
@@ -47,6 +48,8 @@ pub(super) struct Touch<'a> {
     /// Its address is data in some thread that is left out of the footprint, or differs in another launch.
     pub is_unplaced: bool,
     pub sure: Threads,
+    /// Those that make it in this launch, for some data.
+    pub possible: Threads,
     pub start: Time,
     /// Later only for a copy.
     pub end: Time,
@@ -59,6 +62,11 @@ impl Touch<'_> {
         let each = self.site.iterations.iter();
         each.map(move |it| it.walked + it.symbol.and_then(|_| values.next()).map_or(0, |it| it.1))
     }
+
+    /// How many loops are in the same iteration for both, if the next one in is in another.
+    pub(super) fn first_difference(&self, other: &Touch<'_>) -> Option<usize> {
+        self.iterations().zip(other.iterations()).position(|(a, b)| a != b)
+    }
 }
 
 /// What to play.
@@ -66,6 +74,7 @@ impl Touch<'_> {
 pub(super) struct Script<'a, 's> {
     pub kernel: &'a Kernel<'a>,
     pub flags: &'a Flags,
+    pub data: &'a Data<'a>,
     pub suspects: &'s FxHashSet<OpId>,
     /// The symbol bits of the open arguments.
     pub argument_bits: u64,
@@ -157,7 +166,7 @@ impl<'a> Player<'a, '_> {
     fn access(&mut self, event: usize, op: OpId, site: &'a Site) {
         let script = self.script;
         if script.flags.awaited.contains(&op) {
-            let threads = self.moment.passing(site.guard.parts()).possibly;
+            let threads = self.with_any_data(&site.guard);
             self.doubt_all();
             self.sync(threads, Action::Fog);
         }
@@ -165,9 +174,9 @@ impl<'a> Player<'a, '_> {
             return;
         }
         let (manner, term) = (script.kernel.manners[&op], site.places[0].index);
-        let sure = self.moment.passing(site.guard.parts()).surely;
+        let Passing { surely, possibly } = self.moment.passing(site.guard.parts());
         let threads = if self.run.undecided.contains(&manner.binding) {
-            sure
+            possibly
         } else {
             self.in_any_launch(&site.guard)
         };
@@ -189,7 +198,8 @@ impl<'a> Player<'a, '_> {
         if manner.is_copy {
             self.copies.start(self.run.touches.len(), threads);
         }
-        let (start, end, sure) = (self.now, self.now, sure & footprint.threads);
+        let (start, end) = (self.now, self.now);
+        let [sure, possible] = [surely, possibly].map(|it| it & footprint.threads);
         self.run.touches.push(Touch {
             op,
             site,
@@ -198,6 +208,7 @@ impl<'a> Player<'a, '_> {
             footprint,
             is_unplaced,
             sure,
+            possible,
             start,
             end,
         });
@@ -207,6 +218,14 @@ impl<'a> Player<'a, '_> {
     fn in_any_launch(&mut self, guard: &Guard) -> Threads {
         let script = self.script;
         self.moment.passing(guard.parts().filter(|&it| !script.is_open(it))).possibly
+    }
+
+    /// The threads that may pass `guard` in this launch. The values that data is given keep none
+    /// from an op that orders them, since those need not fit the data that other guards test.
+    fn with_any_data(&mut self, guard: &Guard) -> Threads {
+        let (terms, has_values) = (self.moment.terms, !self.moment.given().is_empty());
+        let parts = guard.parts().filter(|&it| !(has_values && terms.has(it, Traits::DATA)));
+        self.moment.passing(parts).possibly
     }
 
     fn sync(&mut self, threads: Threads, action: Action) {
@@ -227,7 +246,8 @@ impl<'a> Player<'a, '_> {
         self.moment.steps += self.copies.len() as u64;
         for (position, threads, _) in self.copies.take(threads, commits) {
             let whole = &mut self.run.touches[position];
-            let mut part = Touch { end: self.now, sure: whole.sure & threads, ..whole.clone() };
+            let [sure, possible] = [whole.sure, whole.possible].map(|it| it & threads);
+            let mut part = Touch { end: self.now, sure, possible, ..whole.clone() };
             part.footprint.threads = whole.footprint.threads & threads;
             whole.footprint.threads = whole.footprint.threads - threads;
             self.run.touches.push(part);

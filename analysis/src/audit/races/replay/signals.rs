@@ -7,7 +7,6 @@ use warpsight_syntax::descriptor::{
 
 use super::Player;
 use crate::audit::races::order::Action;
-use crate::engine::moment::Passing;
 use crate::engine::term::{TermId, Traits};
 use crate::engine::threads::Threads;
 use crate::engine::trace::Guard;
@@ -47,7 +46,8 @@ impl Player<'_, '_> {
         if ever.is_empty() {
             return;
         }
-        let Passing { surely, possibly } = self.moment.passing(guard.parts());
+        let (surely, possibly) =
+            (self.moment.passing(guard.parts()).surely, self.with_any_data(guard));
         self.weigh_guard(guard);
         let parties = self.parties(operands, possibly).filter(|_| surely == possibly);
         if surely != ever || parties.is_none() || operands.iter().any(|&it| self.script.is_open(it))
@@ -166,12 +166,13 @@ impl Player<'_, '_> {
         self.loops.iter().any(|it| terms.may_have(terms[term].symbol_bits, it.0))
     }
 
-    /// Whether some threads pass all of `guard` but for a test of an open argument. A test for the
-    /// last iteration does not count, since every launch has one.
+    /// Whether some threads pass all of `guard` but for a test of an open argument or of data. A
+    /// test for the last iteration does not count, since every launch has one.
     pub(super) fn is_kept_by_arguments(&mut self, guard: &Guard) -> bool {
         let terms = self.moment.terms;
         let rest = guard
             .parts()
+            .filter(|&it| !terms.has(it, Traits::DATA))
             .filter(|&it| !terms.has(it, Traits::UNDECLARED) || self.is_by_iteration(it));
         let rest: SmallVec<[_; 8]> = rest.collect();
         !self.moment.passing(rest.into_iter()).possibly.is_empty()

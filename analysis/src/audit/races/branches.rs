@@ -1,0 +1,69 @@
+//! Races in which one access is behind a test of its thread's own data.
+//!
+//! The data may pick threads that race with no one. So it is reported only if the branch races
+//! whichever thread takes it. Where it ranks two values, most threads are enough: the data of a sort
+//! picks no thread in particular, and thread 0 of an argmax has no reader.
+
+use std::collections::BTreeMap;
+
+use super::pairs::{Meeting, Pair};
+use super::replay::{Script, Touch};
+use crate::engine::threads::Threads;
+
+/// Of one buffer between two cuts, by the position of the conditional touch.
+#[derive(Default)]
+pub(super) struct Branches<'a>(BTreeMap<usize, Chance<'a>>);
+
+#[derive(Default)]
+pub(super) struct Chance<'a> {
+    /// The threads that race if they make the access.
+    pub racing: Threads,
+    /// The worst of each pair.
+    pub meetings: BTreeMap<Pair, Meeting<'a>>,
+}
+
+impl<'a> Branches<'a> {
+    pub(super) fn at(&mut self, position: usize) -> &mut Chance<'a> {
+        self.0.entry(position).or_default()
+    }
+
+    pub(super) fn all(self) -> Vec<Meeting<'a>> {
+        self.0.into_values().flat_map(|it| it.meetings.into_values()).collect()
+    }
+
+    /// `members` are the positions of all the touches that were judged, in order.
+    pub(super) fn unavoidable(
+        mut self,
+        script: &Script<'_, '_>,
+        touches: &[Touch<'_>],
+        members: &[usize],
+    ) -> Vec<Meeting<'a>> {
+        // How many threads may take the branch of a touch, and how many of those then race.
+        let counts = |touch: &Touch<'_>| {
+            let is_beside = |other: &Touch<'_>| {
+                other.site.guard == touch.site.guard && other.values == touch.values
+            };
+            let beside = self.0.iter().filter(|it| is_beside(&touches[*it.0]));
+            let racing = beside.fold(Threads::NONE, |all, it| all | it.1.racing);
+            [touch.possible, touch.possible & racing].map(|it| it.iter().count())
+        };
+        let always_races =
+            |touch: &Touch<'_>| matches!(counts(touch), [all, racing] if all == racing);
+        let is_unavoidable = |touch: &Touch<'_>| {
+            if script.data.tested(touch).ranks_data {
+                return matches!(counts(touch), [all, racing] if 2 * racing > all);
+            }
+            // Of `if (j < length[t])` in a loop, the data may leave out either end.
+            let line = script.kernel.line_of(touch.op);
+            let mut own = members
+                .iter()
+                .map(|&it| &touches[it])
+                .filter(|it| script.kernel.line_of(it.op) == line && !it.possible.is_empty());
+            [own.next(), own.next_back(), Some(touch)].into_iter().flatten().all(always_races)
+        };
+        let kept: Vec<_> = self.0.keys().map(|&it| is_unavoidable(&touches[it])).collect();
+        let mut kept = kept.into_iter();
+        self.0.retain(|_, _| kept.next() == Some(true));
+        self.all()
+    }
+}
