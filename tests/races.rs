@@ -182,3 +182,17 @@ fn a_test_of_loaded_data_hides_no_race() {
         }
     }
 }
+
+#[test]
+fn the_last_iteration_of_an_open_loop_meets_what_follows() {
+    for range in
+        ["int i = 0; i < n; i++", "int i = 1; i < n; i *= 2", "int i = 0; i < int(in->x); i++"]
+    {
+        let body = format!(
+            "__shared__ float s[128];\nfloat own = in[t].x;\nfor ({range}) {{\n__syncthreads();
+            s[t] = own += i;\n}}\nout[t] = s[127 - t];"
+        );
+        let Some((races, _)) = verdict(&body) else { return };
+        assert_eq!(races.len(), 1, "{races:?} in {body}");
+    }
+}

@@ -248,3 +248,21 @@ fn a_shared_variable_is_not_taken_to_keep_its_value() {
                  %b = load flag[0]; if %t < %b {; store s[%t], %t; %v = load s[0]; }; }";
     is(Undecided, 64, twice);
 }
+
+#[test]
+fn a_loop_is_taken_round_whatever_its_step() {
+    let refill = "store s[%t], %t; barrier; %v = load s[63 - %t]";
+    for range in ["group_id.x..n step group_count.x", "0..n step m", "0..n step 4096"] {
+        races(64, &format!("for %i in {range} {{; {refill}; }}"), &[(4, 2)]);
+        assert_eq!(
+            races_on("sm_80", 64, &format!("for %i in {range} {{; {refill}; barrier; }}")).0,
+            []
+        );
+    }
+}
+
+#[test]
+fn a_loop_is_not_taken_past_the_room_that_its_host_leaves() {
+    let parts = "for %i in %t..n step 256 {; store s[%i], %i; store s[500 + %i], 0; }";
+    is(Undecided, 256, parts);
+}

@@ -1,11 +1,11 @@
 //! Gives values to the arguments that the launch leaves open, and to the data that is given any.
 
-use warpsight_syntax::descriptor::BinaryOp;
+use warpsight_syntax::descriptor::{BinaryOp, OpId};
 
 use crate::engine::moment::Moment;
 use crate::engine::scenario::{NOMINAL, Scenario, UNLIKE};
 use crate::engine::term::{Origin, SymbolId, TermId, Terms};
-use crate::engine::trace::Site;
+use crate::engine::trace::{Event, Guard, Trace};
 
 /// For one try at getting to a site.
 const STEERING_STEPS: u64 = 20_000;
@@ -15,6 +15,34 @@ pub(super) enum Values {
     All(u64),
     /// Each is far above the one before, so that a range between two of them is not empty.
     Rising,
+}
+
+/// What the values are steered to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Aim {
+    /// In its first iteration.
+    Access(OpId),
+    /// That of the loop at this position in the timeline.
+    SecondIteration(usize),
+}
+
+impl Aim {
+    /// Sets the iterations, and gives what has to hold in them.
+    fn guard<'a>(self, trace: &'a Trace, moment: &mut Moment<'_>) -> Option<&'a Guard> {
+        let symbols = trace.terms.symbols.iter_enumerated();
+        let iterations = symbols.filter(|it| matches!(it.1.origin, Origin::Iteration { .. }));
+        iterations.for_each(|it| moment.set(it.0, 0));
+        match self {
+            Self::Access(op) => Some(&trace.sites[&op][0].guard),
+            Self::SecondIteration(position) => {
+                let Event::Loop { iteration, guard, .. } = &trace.timeline[position] else {
+                    return None;
+                };
+                moment.set(*iteration, 1);
+                Some(guard)
+            }
+        }
+    }
 }
 
 /// Those with more than one possible value.
@@ -49,16 +77,16 @@ impl Arguments {
         (1..).zip(data).for_each(|(rank, symbol)| set_near(moment, symbol, rank * step));
     }
 
-    /// Changes one argument for each test that keeps all threads from the first iteration of `site`,
-    /// to the least value that does not. Returns whether that was needed, and was enough.
-    pub(super) fn steer(&self, moment: &mut Moment<'_>, site: &Site) -> bool {
-        site.iterations.iter().filter_map(|it| it.symbol).for_each(|it| moment.set(it, 0));
+    /// Changes one argument for each test that keeps all threads from `aim`, to the least
+    /// power of two that does not. Returns whether that was needed, and was enough.
+    pub(super) fn steer(&self, moment: &mut Moment<'_>, trace: &Trace, aim: Aim) -> bool {
+        let Some(guard) = aim.guard(trace, moment) else { return false };
         let (terms, deadline, mut has_changed) =
             (moment.terms, moment.steps + STEERING_STEPS, false);
         let symbols = [moment.given(), &self.symbols].concat();
-        for (passed, condition) in site.guard.parts().enumerate() {
+        for (passed, condition) in guard.parts().enumerate() {
             let passes = |moment: &mut Moment<'_>| {
-                !moment.passing(site.guard.parts().take(passed + 1)).possibly.is_empty()
+                !moment.passing(guard.parts().take(passed + 1)).possibly.is_empty()
             };
             if passes(moment) {
                 continue;

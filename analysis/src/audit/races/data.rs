@@ -96,6 +96,9 @@ impl<'a> Data<'a> {
         let (terms, guard) = (&trace.terms, &touch.site.guard);
         let mut tested =
             Tested { is_obscure: guard.has(terms, Traits::GUESSED), ..Tested::default() };
+        // Values for the scalars in a test of other data would not decide it.
+        let plain = guard.parts().filter(|&it| !terms.has(it, Traits::OPAQUE_DATA));
+        let deciding = terms.reachable_from(&Vec::from_iter(plain), |it| self.has_data(it));
         for term in terms.reachable_from(&guard.conditions, |it| self.has_data(it)) {
             use BinaryOp::{Greater, GreaterOrEqual, Less, LessOrEqual};
             match &terms[term].node {
@@ -116,7 +119,9 @@ impl<'a> Data<'a> {
                     // Where else a value has come from is not kept.
                     tested.is_obscure |=
                         if is_load { self.is_flag(op) } else { self.tests_a_flag() };
-                    if trace.block_wide_sources(descriptor, term).is_some() {
+                    if deciding.binary_search(&term).is_ok()
+                        && trace.block_wide_sources(descriptor, term).is_some()
+                    {
                         tested.scalars.push((symbol, op));
                     }
                 }

@@ -56,17 +56,17 @@ struct Kernel<'a> {
 }
 
 impl Kernel<'_> {
-    /// One op for all the copies that a compiler made of an access by unrolling a loop.
+    /// One op for all the copies that a compiler made of an access or a barrier by unrolling a loop.
     fn line_of(&self, op: OpId) -> OpId {
+        let Some(compiled) = self.compiled else { return op };
         let lines = self.lines.get_or_init(|| {
             let mut firsts = FxHashMap::default();
-            let line = |(&op, manner): (&OpId, &Manner)| {
-                let provenance = self.compiled?.provenance(op)?;
-                let places = provenance.lines().map(|it| (it.path.clone(), it.line, it.column));
-                let key = (Vec::from_iter(places), manner.binding, manner.writes);
-                Some((op, *firsts.entry(key).or_insert(op)))
+            let line = |&op: &OpId| {
+                let origin = Some(compiled.origin(op)).filter(|it| !it.locations.is_empty())?;
+                let access = self.manners.get(&op).map(|it| (it.binding, it.writes));
+                Some((op, *firsts.entry((&origin.locations, &origin.calls, access)).or_insert(op)))
             };
-            self.manners.iter().filter_map(line).collect()
+            self.manners.keys().chain(self.descriptor.barriers.keys()).filter_map(line).collect()
         });
         lines.get(&op).copied().unwrap_or(op)
     }

@@ -50,6 +50,7 @@ pub(super) struct Judgement<'a> {
     pub reached: FxHashSet<OpId>,
     /// Those of the suspected meetings whose accesses came together in the same way, racing or not.
     pub adjacent: FxHashSet<Pair>,
+    pub single_rounds: Vec<usize>,
     pub is_cut_short: bool,
 }
 
@@ -135,6 +136,7 @@ pub(super) fn judge<'a>(
     let mut groups: BTreeMap<(usize, BindingId), Vec<usize>> = BTreeMap::new();
     let mut judgement = Judgement {
         undecided: run.undecided.clone(),
+        single_rounds: std::mem::take(&mut run.single_rounds),
         is_cut_short: run.is_cut_short,
         ..Judgement::default()
     };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpsight_syntax::descriptor::{BindingId, OpId, OpKind, ParameterId, Scalar};
+use warpsight_syntax::descriptor::{Axis, BindingId, OpId, OpKind, ParameterId, Scalar};
 use warpsight_syntax::reading::{Compiled, Provenance, SourceLocation};
 
 use super::pairs::{Gravity, Meeting};
@@ -46,7 +46,9 @@ pub struct Race {
     pub lacks_wait: bool,
     /// The bits that were taken for the open arguments that lead here.
     pub arguments: Vec<(ParameterId, u64)>,
-    /// Those that were taken for loaded values, by their loads.
+    /// The blocks that an open grid was taken to have along an axis.
+    pub(super) grid: Vec<(Axis, u64)>,
+    /// The bits that were taken for loaded values, by their loads.
     pub(super) data: Vec<(OpId, Scalar, u64)>,
     gravity: Gravity,
 }
@@ -121,12 +123,13 @@ impl Race {
             .iter()
             .flat_map(|it| it.site.guard.parts().chain([it.site.places[0].index]))
             .collect();
-        let (mut arguments, mut data) = (Vec::new(), Vec::new());
+        let (mut arguments, mut grid, mut data) = (Vec::new(), Vec::new(), Vec::new());
         let open = terms.reachable_from(&roots, |it| terms.has(it, Traits::OPEN));
         for symbol in open.into_iter().filter_map(|it| terms[it].node.symbol()) {
             let (Symbol { origin, ty, .. }, value) = (terms.symbols[symbol], moment.value(symbol));
             match origin {
                 Origin::Undeclared(Undeclared::Parameter(id)) => arguments.push((id, value)),
+                Origin::Undeclared(Undeclared::GroupCount(axis)) => grid.push((axis, value)),
                 Origin::Data(op) if moment.given().contains(&symbol) => data.push((op, ty, value)),
                 _ => {}
             }
@@ -140,6 +143,7 @@ impl Race {
             is_within_warp: meeting.gravity != Gravity::AcrossWarps,
             lacks_wait: a.footprint.manner.is_copy && a.end.ticks > b.start.ticks,
             arguments,
+            grid,
             data,
             gravity: meeting.gravity,
         }

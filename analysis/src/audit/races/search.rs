@@ -1,11 +1,11 @@
 //! Chooses the blocks and the launches to play, and keeps the races that hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::OpId;
 
-use super::arguments::{Arguments, Values};
+use super::arguments::{Aim, Arguments, Values};
 use super::data::{Data, Scalars};
 use super::discarding::{self, Uses};
 use super::flags::Flags;
@@ -24,21 +24,21 @@ const MOST_BLOCKS: u64 = 64;
 /// How many accesses that the first launch does not reach are steered to, and how many of those are played.
 const MOST_AIMS: usize = 8;
 const MOST_DETOURS: usize = 2;
-/// How many sets of scalars are given values.
-const MOST_LEADS: usize = 3;
+const MOST_LEADS: usize = 4;
 
-/// A race between a read and a write needs two of something, so 1 says nothing against it.
-const TO_CONFIRM: [Values; 7] = {
-    use Values::{All, Rising};
-    [All(1), All(2), All(5), All(17), All(65), All(NOMINAL), Rising]
-};
+/// A race between a read and a write needs two of something, so 1 says nothing against it. One more
+/// than the block's `threads` just takes a loop that they share into its second iteration.
+fn to_confirm(threads: usize) -> impl Iterator<Item = Values> {
+    let values = BTreeSet::from([1, 2, 5, 17, 65, threads as u64 + 1, NOMINAL]);
+    values.into_iter().map(Values::All).chain([Values::Rising])
+}
 
-/// A block, the data that has values, and an access that those and the arguments are steered to.
+/// A block, the data that has values, and what those and the arguments are steered to.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Route {
     block: [u32; 3],
     scalars: Scalars,
-    aim: Option<OpId>,
+    aim: Option<Aim>,
 }
 
 impl Route {
@@ -69,7 +69,8 @@ struct Search<'a> {
     steps: u64,
     candidates: BTreeMap<Pair, Candidate<'a>>,
     unreached: FxHashSet<OpId>,
-    leads: BTreeMap<Scalars, Route>,
+    /// Launches that may show more than those played have.
+    leads: BTreeMap<(Scalars, Option<usize>), Route>,
 }
 
 /// The races among `suspects`, and the buffers that may have others.
@@ -145,9 +146,7 @@ impl<'a> Search<'a> {
             .iter()
             .for_each(|&(symbol, axis)| self.moment.set(symbol, block[axis].into()));
         self.arguments.take(&mut self.moment, values);
-        aim.is_none_or(|op| {
-            self.arguments.steer(&mut self.moment, &self.kernel.trace.sites[&op][0])
-        })
+        aim.is_none_or(|it| self.arguments.steer(&mut self.moment, self.kernel.trace, it))
     }
 
     fn play(
@@ -181,9 +180,18 @@ impl<'a> Search<'a> {
         let judgement = self.play(suspects, &[], steps);
         self.unreached.retain(|it| !judgement.reached.contains(it));
         for (scalars, aim) in judgement.leads {
-            self.leads.entry(scalars).or_insert(Route { scalars, aim: Some(aim), ..route });
+            let aim = Some(Aim::Access(aim));
+            self.leads.entry((scalars, None)).or_insert(Route { scalars, aim, ..route });
         }
-        for (pair, meeting) in judgement.meetings {
+        for position in judgement.single_rounds.into_iter().filter(|_| route.block == [0; 3]) {
+            let aim = Some(Aim::SecondIteration(position));
+            self.leads.entry((route.scalars, Some(position))).or_insert(Route { aim, ..route });
+        }
+        // Arguments that were made to take a loop round say nothing of what is within one iteration.
+        let is_shown = |Meeting { ends: [(a, _), (b, _)], .. }: &Meeting<'_>| {
+            !matches!(route.aim, Some(Aim::SecondIteration(_))) || a.first_difference(b).is_some()
+        };
+        for (pair, meeting) in judgement.meetings.into_iter().filter(|it| is_shown(&it.1)) {
             if self.candidates.get(&pair).is_none_or(|it| it.meeting.gravity < meeting.gravity) {
                 self.candidates.insert(pair, Candidate { meeting, route, values });
             }
@@ -233,7 +241,7 @@ impl<'a> Search<'a> {
         let mut detours = 0;
         for aim in aims.into_iter().take(MOST_AIMS) {
             let (values, route) =
-                (Values::All(NOMINAL), Route { aim: Some(aim), ..Route::default() });
+                (Values::All(NOMINAL), Route { aim: Some(Aim::Access(aim)), ..Route::default() });
             if detours < MOST_DETOURS && self.unreached.contains(&aim) && self.launch(values, route)
             {
                 self.explore(&self.beside([aim].into_iter()), (values, route), self.steps);
@@ -242,9 +250,15 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Plays launches in which the scalars that kept a race in doubt have values.
+    /// Plays launches in which a loop goes round, or the scalars that kept a race in doubt have values.
     fn follow_leads(&mut self) {
-        for route in std::mem::take(&mut self.leads).into_values().take(MOST_LEADS) {
+        let mut followed = BTreeSet::new();
+        while let Some((key, route)) =
+            self.leads.pop_first().filter(|_| followed.len() < MOST_LEADS)
+        {
+            if !followed.insert(key) {
+                continue;
+            }
             let (values, suspects) = (Values::All(NOMINAL), self.suspects);
             self.launch(values, route);
             self.explore(suspects, (values, route), self.steps);
@@ -273,8 +287,10 @@ impl<'a> Search<'a> {
     fn confirm(&mut self) {
         let has_arguments = self.has_read(self.arguments.bits);
         let (kernel, mut candidates) = (self.kernel, std::mem::take(&mut self.candidates));
-        let routes = std::collections::BTreeSet::from_iter(candidates.values().map(|it| it.route));
-        for (route, values) in routes.into_iter().flat_map(|route| TO_CONFIRM.map(|it| (route, it)))
+        let routes = BTreeSet::from_iter(candidates.values().map(|it| it.route));
+        for (route, values) in routes
+            .into_iter()
+            .flat_map(|route| to_confirm(kernel.trace.terms.threads).map(move |it| (route, it)))
         {
             let is_asked = |it: &Candidate<'_>| {
                 let both_write = it.meeting.ends.iter().all(|it| it.0.footprint.manner.writes);

@@ -102,8 +102,12 @@ impl Race {
                 spell_number(descriptor.parameters[id].ty, bits)
             )
         });
-        if !self.arguments.is_empty() {
-            let values = values.collect::<Vec<_>>().join(" and ");
+        let grid = self
+            .grid
+            .iter()
+            .map(|&(axis, blocks)| format!("{} is {blocks}", words.block_count(axis)));
+        let values = values.chain(grid).collect::<Vec<_>>().join(" and ");
+        if !values.is_empty() {
             notes.push(Note::new(format!("in that launch, {values}"), None));
         }
         for &(load, ty, bits) in &self.data {

@@ -69,6 +69,12 @@ impl Compiled {
         self.trace(op, 1).map(|provenance| provenance.location)
     }
 
+    /// The same for each copy that unrolling made of an op, unless there is no line information.
+    #[doc(hidden)]
+    pub fn origin(&self, op: OpId) -> &super::Origin {
+        self.lowered.origin(self.original(op))
+    }
+
     /// With no more than `depth` lines.
     fn trace(&self, op: OpId, depth: usize) -> Option<Provenance> {
         let (op, descriptor) = (self.original(op), self.descriptor());

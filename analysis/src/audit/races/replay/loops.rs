@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use warpsight_syntax::descriptor::BindingId;
+use warpsight_syntax::descriptor::{BindingId, OpId};
 
 use super::Player;
 use super::signals::Doubt;
@@ -21,6 +21,8 @@ const MOST_ITERATIONS: u64 = 1 << 32;
 pub(super) struct Outline {
     buffers: BTreeSet<BindingId>,
     doubts: BTreeSet<Doubt>,
+    /// The lines of its barriers and waits.
+    signals: BTreeSet<OpId>,
     converges: bool,
     /// After so many iterations, the same threads touch the same bytes and meet the same barriers.
     period: Option<u64>,
@@ -46,6 +48,9 @@ impl<'a> Player<'a, '_> {
         let span = outline.period.map_or(FEW_ITERATIONS, |it| it + 1)
             + if has_copies { PIPELINE_STAGES } else { 0 };
         let is_steady = outline.period.is_some();
+        if is_open && is_steady && trips == Some(1) && outline.doubts.contains(&Doubt::Block) {
+            self.run.single_rounds.push(body.start - 1);
+        }
         let head = if is_steady || is_open { span } else { u64::MAX }.min(trips.unwrap_or(span));
         // Half of what is left, so that one long loop does not starve what follows.
         let deadline = self.moment.steps + script.deadline.saturating_sub(self.moment.steps) / 2;
@@ -75,7 +80,10 @@ impl<'a> Player<'a, '_> {
         }
         self.loops.pop();
         self.moment.set(iteration, 0);
-        if has_gap || next == 0 && self.is_kept_by_arguments(guard) {
+        // It may be what is left over from an unrolled loop that has run.
+        let is_repeat =
+            !outline.signals.is_empty() && outline.signals.iter().all(|it| self.met.contains(it));
+        if has_gap || next == 0 && !is_repeat && self.is_kept_by_arguments(guard) {
             self.run.has_gaps = true;
             outline.doubts.iter().for_each(|&doubt| self.stand_in(doubt, ever));
         }
@@ -137,6 +145,7 @@ impl<'a> Player<'a, '_> {
                 }
                 Event::Signal { op, guard, operands } => {
                     outline.doubts.insert(Doubt::of(kernel.descriptor, *op));
+                    outline.signals.insert(kernel.line_of(*op));
                     let parts =
                         guard.parts().filter(|it| is_inner(it) || terms.has(*it, Traits::THREADED));
                     parts.chain(operands.iter().copied()).for_each(|it| period.include(it));

@@ -90,6 +90,8 @@ pub(super) struct Run<'a> {
     pub syncs: Vec<Sync>,
     /// The buffers for which it does not stand for every launch.
     pub undecided: Buffers,
+    /// Where the timeline has loops that refill a buffer, and that the arguments kept to one iteration.
+    pub single_rounds: Vec<usize>,
     /// Some iterations were left out.
     pub has_gaps: bool,
     /// The steps ran out before its end.
@@ -107,6 +109,8 @@ struct Player<'a, 'm> {
     /// The loops that are being played.
     loops: Vec<(SymbolId, &'a Guard)>,
     outlines: FxHashMap<usize, loops::Outline>,
+    /// The lines of the barriers and waits that some thread has surely got to.
+    met: FxHashSet<OpId>,
 }
 
 impl Script<'_, '_> {
@@ -127,8 +131,8 @@ pub(super) fn play<'a>(script: Script<'a, '_>, moment: &mut Moment<'a>) -> Run<'
             shared.retain(|it| guard.conditions.contains(it));
         }
     }
-    let (run, now, copies, loops, outlines) = Default::default();
-    let mut player = Player { script, moment, run, now, copies, common, loops, outlines };
+    let (run, now, copies, loops, outlines, met) = Default::default();
+    let mut player = Player { script, moment, run, now, copies, common, loops, outlines, met };
     player.events(0..script.kernel.trace.timeline.len());
     let everyone = player.moment.everyone;
     if player.is_spent() {

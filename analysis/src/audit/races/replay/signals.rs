@@ -7,6 +7,7 @@ use warpsight_syntax::descriptor::{
 
 use super::Player;
 use crate::audit::races::order::Action;
+use crate::engine::moment::Passing;
 use crate::engine::term::{TermId, Traits};
 use crate::engine::threads::Threads;
 use crate::engine::trace::Guard;
@@ -46,8 +47,12 @@ impl Player<'_, '_> {
         if ever.is_empty() {
             return;
         }
-        let (surely, possibly) =
-            (self.moment.passing(guard.parts()).surely, self.with_any_data(guard));
+        // If a line has been met and is now left out, that is a loop which has ended.
+        let line = self.script.kernel.line_of(op);
+        let is_repeat = self.met.contains(&line);
+        let Passing { surely, possibly } = self.moment.passing(guard.parts());
+        let possibly = if is_repeat { possibly } else { self.with_any_data(guard) };
+        self.met.extend((!surely.is_empty()).then_some(line));
         self.weigh_guard(guard);
         let parties = self.parties(operands, possibly).filter(|_| surely == possibly);
         if surely != ever || parties.is_none() || operands.iter().any(|&it| self.script.is_open(it))
@@ -69,6 +74,7 @@ impl Player<'_, '_> {
             }
             // The values that were taken must not be why it is missing.
             _ if surely.is_empty()
+                && !is_repeat
                 && doubt != Doubt::Counted
                 && self.is_kept_by_arguments(guard) =>
             {
