@@ -194,6 +194,12 @@ fn a_branch_on_a_threads_data_is_reported_if_it_races_whoever_takes_it() {
     let test = |rest: &str| format!("%i = load g[%t]; %j = load g[%t + 64]; {rest}");
     races(64, &test("if %i > 0 { store s[%t], %t }; %v = load s[63 - %t]"), &[(3, 4)]);
     races(64, &test("store s[%t], %t; if %i > 0 { %v = load s[63 - %t] }"), &[(3, 4)]);
+    // Each element is one thread's own, but no thread reads only its own.
+    races(
+        64,
+        &test("store s[%t], %t; if %i > 0 {; for %k in 0..n { %v = load s[%k] }; }"),
+        &[(3, 5)],
+    );
     // The reader's own store of that value may not have happened.
     is(Undecided, 64, &test("if %i > 0 { store s[0], 1 }; %v = load s[0]"));
     for harmless in [
@@ -265,4 +271,15 @@ fn a_loop_is_taken_round_whatever_its_step() {
 fn a_loop_is_not_taken_past_the_room_that_its_host_leaves() {
     let parts = "for %i in %t..n step 256 {; store s[%i], %i; store s[500 + %i], 0; }";
     is(Undecided, 256, parts);
+}
+
+#[test]
+fn a_loop_that_is_traced_by_the_iteration_is_taken_round_and_to_its_end() {
+    // Neither `x` nor `d` has a closed form.
+    let refill = "var x = %t; for %i in group_id.x..n step group_count.x {; store s[%t], %t; barrier; \
+                  %v = load s[63 - %t]; x = x ^ x << 3; if x % 2 == 0 { store g[%t], %v }; }";
+    races(64, refill, &[(5, 3)]);
+    let stages = "var d = 1; loop {; barrier; store s[%t ^ d % 512], d; d = d ^ d << 1; if d > n * n { break }; }; \
+                  %v = load s[%t]";
+    races(1024, stages, &[(4, 8)]);
 }

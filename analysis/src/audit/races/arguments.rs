@@ -10,7 +10,7 @@ use crate::engine::trace::{Event, Guard, Trace};
 /// For one try at getting to a site.
 const STEERING_STEPS: u64 = 20_000;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Values {
     All(u64),
     /// Each is far above the one before, so that a range between two of them is not empty.
@@ -22,7 +22,7 @@ pub(super) enum Values {
 pub(super) enum Aim {
     /// In its first iteration.
     Access(OpId),
-    /// That of the loop at this position in the timeline.
+    /// By the position in the timeline of its loop, or of a barrier in it if that was walked or unrolled.
     SecondIteration(usize),
 }
 
@@ -34,13 +34,14 @@ impl Aim {
         iterations.for_each(|it| moment.set(it.0, 0));
         match self {
             Self::Access(op) => Some(&trace.sites[&op][0].guard),
-            Self::SecondIteration(position) => {
-                let Event::Loop { iteration, guard, .. } = &trace.timeline[position] else {
-                    return None;
-                };
-                moment.set(*iteration, 1);
-                Some(guard)
-            }
+            Self::SecondIteration(position) => match &trace.timeline[position] {
+                Event::Loop { iteration, guard, .. } => {
+                    moment.set(*iteration, 1);
+                    Some(guard)
+                }
+                Event::Signal { guard, .. } => Some(guard),
+                Event::Access { .. } | Event::Convergence => None,
+            },
         }
     }
 }

@@ -6,8 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use super::pairs::{Meeting, Pair};
+use rustc_hash::FxHashMap;
+
+use super::meeting::{Meeting, Pair};
 use super::replay::{Script, Touch};
+use crate::engine::term::{SymbolId, TermId, Terms, Traits};
 use crate::engine::threads::Threads;
 
 /// Of one buffer between two cuts, by the position of the conditional touch.
@@ -20,6 +23,20 @@ pub(super) struct Chance<'a> {
     pub racing: Threads,
     /// The worst of each pair.
     pub meetings: BTreeMap<Pair, Meeting<'a>>,
+}
+
+/// Tests of data, and the iterations in which that was loaded. A thread passes those for all the
+/// accesses behind them, or for none.
+#[derive(PartialEq, Eq, Hash)]
+struct Branch(Vec<TermId>, Vec<(SymbolId, u64)>);
+
+impl Branch {
+    fn of(terms: &Terms, touch: &Touch<'_>) -> Self {
+        let tests: Vec<_> =
+            touch.site.guard.parts().filter(|&it| terms.has(it, Traits::DATA)).collect();
+        let newest = tests.iter().filter_map(|&it| terms[it].newest).max();
+        Self(tests, touch.values.iter().copied().filter(|it| Some(it.0) <= newest).collect())
+    }
 }
 
 impl<'a> Branches<'a> {
@@ -38,13 +55,15 @@ impl<'a> Branches<'a> {
         touches: &[Touch<'_>],
         members: &[usize],
     ) -> Vec<Meeting<'a>> {
+        let terms = &script.kernel.trace.terms;
+        let mut racing: FxHashMap<Branch, Threads> = FxHashMap::default();
+        for (&position, chance) in &self.0 {
+            let all = racing.entry(Branch::of(terms, &touches[position])).or_default();
+            *all = *all | chance.racing;
+        }
         // How many threads may take the branch of a touch, and how many of those then race.
         let counts = |touch: &Touch<'_>| {
-            let is_beside = |other: &Touch<'_>| {
-                other.site.guard == touch.site.guard && other.values == touch.values
-            };
-            let beside = self.0.iter().filter(|it| is_beside(&touches[*it.0]));
-            let racing = beside.fold(Threads::NONE, |all, it| all | it.1.racing);
+            let racing = racing.get(&Branch::of(terms, touch)).copied().unwrap_or_default();
             [touch.possible, touch.possible & racing].map(|it| it.iter().count())
         };
         let always_races =
@@ -61,9 +80,7 @@ impl<'a> Branches<'a> {
                 .filter(|it| script.kernel.line_of(it.op) == line && !it.possible.is_empty());
             [own.next(), own.next_back(), Some(touch)].into_iter().flatten().all(always_races)
         };
-        let kept: Vec<_> = self.0.keys().map(|&it| is_unavoidable(&touches[it])).collect();
-        let mut kept = kept.into_iter();
-        self.0.retain(|_, _| kept.next() == Some(true));
+        self.0.retain(|&position, _| is_unavoidable(&touches[position]));
         self.all()
     }
 }

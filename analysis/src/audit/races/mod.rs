@@ -16,6 +16,7 @@ mod data;
 mod discarding;
 mod flags;
 mod manner;
+mod meeting;
 mod nesting;
 mod order;
 mod pairs;

@@ -8,36 +8,17 @@ use warpsight_syntax::descriptor::{BindingId, OpId};
 
 use super::branches::Branches;
 use super::data::Scalars;
+use super::meeting::{Gravity, Meeting, Pair, keep, pair};
 use super::order::{self, Order};
-use super::replay::{Run, Script, Touch};
+use super::replay::{Run, Script, Shortfalls, Touch};
 use super::shadow::{Shadow, Visit};
 use super::values::{self, Content, Likeness, Stored};
-use super::{Buffers, Kernel, manner};
+use super::{Buffers, manner};
 use crate::engine::moment::Moment;
 use crate::engine::term::{TermId, Traits};
 
 /// Of two accesses on one byte, every pair of threads is tried if there are no more than this.
 const MOST_PAIRS: usize = 1024;
-
-/// What two threads that meet amount to, from the least to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Gravity {
-    /// They are lanes of one warp, in code that counts on those keeping in step.
-    InStep,
-    WithinWarp,
-    AcrossWarps,
-}
-
-/// Two threads that race. The first access starts earlier in the run.
-#[derive(Clone)]
-pub(super) struct Meeting<'a> {
-    pub ends: [(Touch<'a>, usize); 2],
-    pub byte: u64,
-    pub gravity: Gravity,
-}
-
-/// The lesser op first.
-pub(super) type Pair = (OpId, OpId);
 
 #[derive(Default)]
 pub(super) struct Judgement<'a> {
@@ -50,7 +31,7 @@ pub(super) struct Judgement<'a> {
     pub reached: FxHashSet<OpId>,
     /// Those of the suspected meetings whose accesses came together in the same way, racing or not.
     pub adjacent: FxHashSet<Pair>,
-    pub single_rounds: Vec<usize>,
+    pub shortfalls: Shortfalls,
     pub is_cut_short: bool,
 }
 
@@ -77,54 +58,6 @@ struct Judge<'a, 'r> {
     judgement: Judgement<'a>,
 }
 
-impl Meeting<'_> {
-    pub(super) fn pair(&self) -> Pair {
-        pair(&self.ends[0].0, &self.ends[1].0)
-    }
-
-    pub(super) fn lines(&self, kernel: &Kernel<'_>) -> Pair {
-        let [a, b] = self.ends.each_ref().map(|it| kernel.line_of(it.0.op));
-        (a.min(b), a.max(b))
-    }
-
-    /// Whether one of its threads makes its access only for some data.
-    pub(super) fn is_conditional(&self) -> bool {
-        self.ends.iter().any(|(touch, thread)| !touch.sure.contains(*thread))
-    }
-
-    /// Whether an open argument may decide more than that its two lines run.
-    pub(super) fn may_rest_on_arguments(&self, kernel: &Kernel<'_>) -> bool {
-        let terms = &kernel.trace.terms;
-        let is_steered = |Touch { op, site, footprint, .. }: &Touch<'_>| {
-            let is_unrolled = || {
-                let is_copy = |&it: &OpId| it != *op && kernel.line_of(it) == kernel.line_of(*op);
-                site.iterations.iter().any(|it| it.walked > 0) || kernel.manners.keys().any(is_copy)
-            };
-            let open = || site.guard.parts().filter(|&it| terms.has(it, Traits::UNDECLARED));
-            let open_bits = open().fold(0, |all, it| all | terms[it].symbol_bits);
-            let placing = site.guard.parts().filter(|&it| terms.has(it, Traits::THREADED));
-            footprint.manner.is_copy
-                || open().next().is_some() && is_unrolled()
-                || placing.chain([site.places[0].index]).any(|it| {
-                    terms.has(it, Traits::UNDECLARED) || terms[it].symbol_bits & open_bits != 0
-                })
-        };
-        self.ends.iter().all(|it| it.0.footprint.manner.writes)
-            || self.ends.iter().any(|it| is_steered(&it.0))
-    }
-}
-
-fn pair(a: &Touch<'_>, b: &Touch<'_>) -> Pair {
-    (a.op.min(b.op), a.op.max(b.op))
-}
-
-/// Keeps the worst of each pair.
-fn keep<'a>(meetings: &mut BTreeMap<Pair, Meeting<'a>>, meeting: Meeting<'a>) {
-    if meetings.get(&meeting.pair()).is_none_or(|it| it.gravity < meeting.gravity) {
-        meetings.insert(meeting.pair(), meeting);
-    }
-}
-
 pub(super) fn judge<'a>(
     script: Script<'a, '_>,
     moment: &mut Moment<'a>,
@@ -136,7 +69,7 @@ pub(super) fn judge<'a>(
     let mut groups: BTreeMap<(usize, BindingId), Vec<usize>> = BTreeMap::new();
     let mut judgement = Judgement {
         undecided: run.undecided.clone(),
-        single_rounds: std::mem::take(&mut run.single_rounds),
+        shortfalls: std::mem::take(&mut run.shortfalls),
         is_cut_short: run.is_cut_short,
         ..Judgement::default()
     };

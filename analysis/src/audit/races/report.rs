@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpsight_syntax::descriptor::{Axis, BindingId, OpId, OpKind, ParameterId, Scalar};
 use warpsight_syntax::reading::{Compiled, Provenance, SourceLocation};
 
-use super::pairs::{Gravity, Meeting};
+use super::meeting::{Gravity, Meeting};
 use super::replay::Touch;
 use super::{Kernel, Nesting};
 use crate::audit::rules::data_race::DataRace;

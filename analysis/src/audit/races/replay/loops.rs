@@ -49,7 +49,7 @@ impl<'a> Player<'a, '_> {
             + if has_copies { PIPELINE_STAGES } else { 0 };
         let is_steady = outline.period.is_some();
         if is_open && is_steady && trips == Some(1) && outline.doubts.contains(&Doubt::Block) {
-            self.run.single_rounds.push(body.start - 1);
+            self.run.shortfalls.second_iterations.push(body.start - 1);
         }
         let head = if is_steady || is_open { span } else { u64::MAX }.min(trips.unwrap_or(span));
         // Half of what is left, so that one long loop does not starve what follows.
@@ -81,8 +81,8 @@ impl<'a> Player<'a, '_> {
         self.loops.pop();
         self.moment.set(iteration, 0);
         // It may be what is left over from an unrolled loop that has run.
-        let is_repeat =
-            !outline.signals.is_empty() && outline.signals.iter().all(|it| self.met.contains(it));
+        let is_repeat = !outline.signals.is_empty()
+            && outline.signals.iter().all(|it| self.met.contains_key(it));
         if has_gap || next == 0 && !is_repeat && self.is_kept_by_arguments(guard) {
             self.run.has_gaps = true;
             outline.doubts.iter().for_each(|&doubt| self.stand_in(doubt, ever));

@@ -84,14 +84,22 @@ pub(super) struct Script<'a, 's> {
     pub deadline: u64,
 }
 
+/// What other values of the arguments may let a run see.
+#[derive(Default)]
+pub(super) struct Shortfalls {
+    /// Where the timeline has the second iteration of a loop with a barrier, which was not made.
+    pub second_iterations: Vec<usize>,
+    /// A loop with a barrier went further than it has been traced.
+    pub is_past_trace: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Run<'a> {
     pub touches: Vec<Touch<'a>>,
     pub syncs: Vec<Sync>,
     /// The buffers for which it does not stand for every launch.
     pub undecided: Buffers,
-    /// Where the timeline has loops that refill a buffer, and that the arguments kept to one iteration.
-    pub single_rounds: Vec<usize>,
+    pub shortfalls: Shortfalls,
     /// Some iterations were left out.
     pub has_gaps: bool,
     /// The steps ran out before its end.
@@ -109,8 +117,8 @@ struct Player<'a, 'm> {
     /// The loops that are being played.
     loops: Vec<(SymbolId, &'a Guard)>,
     outlines: FxHashMap<usize, loops::Outline>,
-    /// The lines of the barriers and waits that some thread has surely got to.
-    met: FxHashSet<OpId>,
+    /// How often some thread has surely got to the line of a barrier or a wait.
+    met: FxHashMap<OpId, u32>,
 }
 
 impl Script<'_, '_> {
@@ -157,7 +165,9 @@ impl<'a> Player<'a, '_> {
             self.moment.steps += 1;
             match &trace.timeline[position] {
                 Event::Access { op, site } => self.access(position, *op, &trace.sites[op][*site]),
-                Event::Signal { op, guard, operands } => self.signal(*op, guard, operands),
+                Event::Signal { op, guard, operands } => {
+                    self.signal(position, *op, guard, operands)
+                }
                 Event::Convergence => self.now.convergences += 1,
                 Event::Loop { iteration, guard, length } => {
                     self.repeat(*iteration, guard, range.start..range.start + length);

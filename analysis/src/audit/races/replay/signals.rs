@@ -41,7 +41,7 @@ impl Doubt {
 }
 
 impl Player<'_, '_> {
-    pub(super) fn signal(&mut self, op: OpId, guard: &Guard, operands: &[TermId]) {
+    pub(super) fn signal(&mut self, event: usize, op: OpId, guard: &Guard, operands: &[TermId]) {
         let descriptor = self.script.kernel.descriptor;
         let ever = self.in_any_launch(guard);
         if ever.is_empty() {
@@ -49,17 +49,25 @@ impl Player<'_, '_> {
         }
         // If a line has been met and is now left out, that is a loop which has ended.
         let line = self.script.kernel.line_of(op);
-        let is_repeat = self.met.contains(&line);
+        let is_repeat = self.met.contains_key(&line);
         let Passing { surely, possibly } = self.moment.passing(guard.parts());
         let possibly = if is_repeat { possibly } else { self.with_any_data(guard) };
-        self.met.extend((!surely.is_empty()).then_some(line));
+        let (doubt, shortfalls) = (Doubt::of(descriptor, op), &mut self.run.shortfalls);
+        if !surely.is_empty() {
+            *self.met.entry(line).or_default() += 1;
+        } else if !possibly.is_empty() {
+            shortfalls.is_past_trace |= guard.has(self.moment.terms, Traits::GUESSED);
+        } else if doubt == Doubt::Block && self.met.get(&line) == Some(&1) {
+            // Only the first that is left out is of the second iteration.
+            self.met.insert(line, 2);
+            shortfalls.second_iterations.push(event);
+        }
         self.weigh_guard(guard);
         let parties = self.parties(operands, possibly).filter(|_| surely == possibly);
         if surely != ever || parties.is_none() || operands.iter().any(|&it| self.script.is_open(it))
         {
             self.doubt_all();
         }
-        let doubt = Doubt::of(descriptor, op);
         match (descriptor.barrier(op), parties) {
             (None, _) if doubt == Doubt::Unknown => self.stand_in(doubt, possibly),
             (None, parties) => self.wait_or_commit(op, parties, possibly),

@@ -1,38 +1,30 @@
 //! Chooses the blocks and the launches to play, and keeps the races that hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod doubts;
+mod leads;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
 use warpsight_syntax::descriptor::OpId;
 
 use super::arguments::{Aim, Arguments, Values};
 use super::data::{Data, Scalars};
-use super::discarding::{self, Uses};
 use super::flags::Flags;
-use super::pairs::{self, Gravity, Judgement, Meeting, Pair};
-use super::replay::{self, Script, Touch};
+use super::meeting::{Meeting, Pair};
+use super::pairs::{self, Judgement};
+use super::replay::{self, Script};
 use super::{Buffers, Kernel, Nesting, Race};
 use crate::engine::moment::Moment;
 use crate::engine::scenario::NOMINAL;
 use crate::engine::term::{Origin, SymbolId};
+use leads::Lead;
 
 /// For the blocks of one launch together: at least, and more for each warp at each site.
 const LEAST_STEPS: u64 = 400_000;
 const STEPS_FOR_A_REQUEST: u64 = 64;
 /// A grid of more blocks has only its first two and its last played.
 const MOST_BLOCKS: u64 = 64;
-/// How many accesses that the first launch does not reach are steered to, and how many of those are played.
-const MOST_AIMS: usize = 8;
-const MOST_DETOURS: usize = 2;
-const MOST_LEADS: usize = 4;
-
-/// A race between a read and a write needs two of something, so 1 says nothing against it. One more
-/// than the block's `threads` just takes a loop that they share into its second iteration.
-fn to_confirm(threads: usize) -> impl Iterator<Item = Values> {
-    let values = BTreeSet::from([1, 2, 5, 17, 65, threads as u64 + 1, NOMINAL]);
-    values.into_iter().map(Values::All).chain([Values::Rising])
-}
-
 /// A block, the data that has values, and what those and the arguments are steered to.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Route {
@@ -69,8 +61,7 @@ struct Search<'a> {
     steps: u64,
     candidates: BTreeMap<Pair, Candidate<'a>>,
     unreached: FxHashSet<OpId>,
-    /// Launches that may show more than those played have.
-    leads: BTreeMap<(Scalars, Option<usize>), Route>,
+    leads: Vec<(Lead, Values, Route)>,
 }
 
 /// The races among `suspects`, and the buffers that may have others.
@@ -83,7 +74,7 @@ pub(super) fn run(kernel: &Kernel<'_>, suspects: FxHashSet<OpId>) -> (Vec<Race>,
     let mut search = Search::new(kernel, &flags, &data, &suspects);
     let mut undecided = search.first_launch();
     search.detours(&undecided);
-    search.follow_leads();
+    search.follow_leads(&undecided);
     undecided.extend(search.candidates.keys().map(|it| kernel.manners[&it.0].binding));
     search.drop_discarded(&nesting);
     search.confirm();
@@ -131,7 +122,7 @@ impl<'a> Search<'a> {
             steps: LEAST_STEPS + STEPS_FOR_A_REQUEST * requests.sum::<usize>() as u64,
             candidates: BTreeMap::new(),
             unreached: suspects.clone(),
-            leads: BTreeMap::new(),
+            leads: Vec::new(),
         }
     }
 
@@ -179,14 +170,7 @@ impl<'a> Search<'a> {
     ) -> Buffers {
         let judgement = self.play(suspects, &[], steps);
         self.unreached.retain(|it| !judgement.reached.contains(it));
-        for (scalars, aim) in judgement.leads {
-            let aim = Some(Aim::Access(aim));
-            self.leads.entry((scalars, None)).or_insert(Route { scalars, aim, ..route });
-        }
-        for position in judgement.single_rounds.into_iter().filter(|_| route.block == [0; 3]) {
-            let aim = Some(Aim::SecondIteration(position));
-            self.leads.entry((route.scalars, Some(position))).or_insert(Route { aim, ..route });
-        }
+        self.note_leads(&judgement, (values, route));
         // Arguments that were made to take a loop round say nothing of what is within one iteration.
         let is_shown = |Meeting { ends: [(a, _), (b, _)], .. }: &Meeting<'_>| {
             !matches!(route.aim, Some(Aim::SecondIteration(_))) || a.first_difference(b).is_some()
@@ -222,101 +206,5 @@ impl<'a> Search<'a> {
             }
         }
         undecided
-    }
-
-    /// Plays other launches, for the accesses that the first did not reach.
-    fn detours(&mut self, undecided: &Buffers) {
-        let manners = &self.kernel.manners;
-        let mut aims: Vec<_> = self
-            .unreached
-            .iter()
-            .copied()
-            .filter(|it| undecided.contains(&manners[it].binding))
-            .collect();
-        if !self.has_read(self.arguments.bits) {
-            return;
-        }
-        aims.sort_unstable();
-        aims.dedup_by_key(|it| &self.kernel.trace.sites[it][0].guard);
-        let mut detours = 0;
-        for aim in aims.into_iter().take(MOST_AIMS) {
-            let (values, route) =
-                (Values::All(NOMINAL), Route { aim: Some(Aim::Access(aim)), ..Route::default() });
-            if detours < MOST_DETOURS && self.unreached.contains(&aim) && self.launch(values, route)
-            {
-                self.explore(&self.beside([aim].into_iter()), (values, route), self.steps);
-                detours += 1;
-            }
-        }
-    }
-
-    /// Plays launches in which a loop goes round, or the scalars that kept a race in doubt have values.
-    fn follow_leads(&mut self) {
-        let mut followed = BTreeSet::new();
-        while let Some((key, route)) =
-            self.leads.pop_first().filter(|_| followed.len() < MOST_LEADS)
-        {
-            if !followed.insert(key) {
-                continue;
-            }
-            let (values, suspects) = (Values::All(NOMINAL), self.suspects);
-            self.launch(values, route);
-            self.explore(suspects, (values, route), self.steps);
-        }
-    }
-
-    fn drop_discarded(&mut self, nesting: &Nesting<'_>) {
-        let (kernel, mut uses, mut known) = (self.kernel, None, FxHashMap::default());
-        self.candidates.retain(|_, it| {
-            // The load may be wanted only when the data keeps the store away.
-            let rests_on_data = it.meeting.is_conditional() || it.route.has_data();
-            !it.meeting.ends.iter().any(|(Touch { op, footprint, .. }, _)| {
-                // A load that one thread alone makes is already behind the branch that picks that thread.
-                (rests_on_data || footprint.threads.iter().nth(1).is_some())
-                    && discarding::may_be_hoisted(kernel.descriptor, *op)
-                    && !footprint.manner.is_volatile
-                    && *known.entry((*op, rests_on_data)).or_insert_with(|| {
-                        let uses = uses.get_or_insert_with(|| Uses::new(kernel.descriptor));
-                        uses.may_discard(nesting, *op, rests_on_data)
-                    })
-            })
-        });
-    }
-
-    /// Drops the races whose accesses come together, for some values of the arguments, and do not race.
-    fn confirm(&mut self) {
-        let has_arguments = self.has_read(self.arguments.bits);
-        let (kernel, mut candidates) = (self.kernel, std::mem::take(&mut self.candidates));
-        let routes = BTreeSet::from_iter(candidates.values().map(|it| it.route));
-        for (route, values) in routes
-            .into_iter()
-            .flat_map(|route| to_confirm(kernel.trace.terms.threads).map(move |it| (route, it)))
-        {
-            let is_asked = |it: &Candidate<'_>| {
-                let both_write = it.meeting.ends.iter().all(|it| it.0.footprint.manner.writes);
-                it.route == route
-                    && it.values != values
-                    && (both_write || values != Values::All(1))
-                    && (route.has_data()
-                        || has_arguments && it.meeting.may_rest_on_arguments(kernel))
-            };
-            let asked: Vec<_> =
-                candidates.values().filter(|it| is_asked(it)).map(|it| &it.meeting).collect();
-            if asked.is_empty() {
-                continue;
-            }
-            self.launch(values, route);
-            let judgement =
-                self.play(&self.beside(asked.iter().map(|it| it.pair().0)), &asked, self.steps);
-            candidates.retain(|pair, it| {
-                let least = it.meeting.gravity.min(Gravity::WithinWarp);
-                !is_asked(it)
-                    || !judgement.adjacent.contains(pair) && !judgement.is_cut_short
-                    || judgement.meetings.values().any(|other| {
-                        other.gravity >= least && other.lines(kernel) == it.meeting.lines(kernel)
-                    })
-            });
-        }
-        self.candidates = candidates;
     }
 }
