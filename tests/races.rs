@@ -161,6 +161,38 @@ fn a_printf_orders_no_threads() {
         out[t] = s[127 - t];"#;
     let Some((races, _)) = verdict(body) else { return };
     assert_eq!(races.len(), 1, "{races:?}");
+    let string = r#"__shared__ char s[128]; s[t] = in[t].x; if (t == 0) printf("%s", s);"#;
+    assert_eq!(verdict(string), Some((Vec::new(), json!("undecided"))));
+}
+
+#[test]
+fn the_unrolled_loops_that_stage_a_row_and_read_it_race() {
+    for length in ["n", "int(in->x)"] {
+        let body = format!(
+            "__shared__ float s[4096];\nint length = {length};\nfloat sum = 0;
+            for (int i = t; i < length; i += 128) s[i] = in[i].y;
+            for (int i = 0; i < length; i++) sum += s[i] * t;\nout[t] = sum;"
+        );
+        let Some((races, _)) = verdict(&body) else { return };
+        assert_eq!(races.len(), 1, "{races:?} in {body}");
+    }
+}
+
+#[test]
+fn a_grid_stride_loop_goes_round_unless_its_launch_may_rule_that_out() {
+    let kernel = "__global__ void k(float *rows, int n) {\n__shared__ float s[128];
+        for (int row = blockIdx.x; row < n; row += gridDim.x) {\ns[threadIdx.x] = rows[row * 128 + threadIdx.x];
+        __syncthreads();\nrows[row * 128 + threadIdx.x] = s[127 - threadIdx.x];\n}\n}\n";
+    for (source, count) in [
+        (format!("// warpsight: block=128\n{kernel}"), 1),
+        (format!("{kernel}void run(float *rows, int n) {{ k<<<2048, 128>>>(rows, n); }}"), 1),
+        (format!("{kernel}void run(float *rows, int n) {{ k<<<n, 128>>>(rows, n); }}"), 0),
+    ] {
+        let Some(machine) = Machine::with_toolkit(&[("k.cu", &source)]) else { return };
+        let file = &machine.check(&["k.cu"])[0];
+        let races = list(&file["diagnostics"]).iter().filter(|it| it["code"] == "data-race");
+        assert_eq!(races.count(), count, "{source}");
+    }
 }
 
 #[test]

@@ -118,7 +118,15 @@ fn insertion(draft: &Draft<'_>, place: Place, lines: &[&str]) -> Option<TextEdit
 /// Or why the barrier in `written` might hang the block.
 fn races_left(fixed: &Draft<'_>, written: Span) -> Result<BTreeSet<Pair>, &'static str> {
     let is_new = |op| written.contains(fixed.kernel.source_map.ops[op]);
-    require_no_hang(fixed.descriptor(), fixed.target, is_new)?;
+    let descriptor = fixed.descriptor();
+    let written: Vec<_> =
+        descriptor.ops.iter().filter_map(|it| it.kind.written_binding()).collect();
+    // A fence may be there to see what another kernel writes.
+    let reads_constant = |op: OpId| {
+        !written.contains(&descriptor.ops[op].kind.accesses()[0].binding)
+            && !descriptor.barriers.values().any(|it| it.is_fence())
+    };
+    require_no_hang(descriptor, fixed.target, is_new, reads_constant)?;
     let launched = fixed.launched();
     let machine = Machine::new(&launched, fixed.target);
     let mut trace = Trace::new(&launched, fixed.target.warp_size, Purpose::default());
@@ -128,21 +136,19 @@ fn races_left(fixed: &Draft<'_>, written: Span) -> Result<BTreeSet<Pair>, &'stat
 }
 
 /// A new barrier must not hang the block in any launch, so the kernel is traced without its grid and
-/// the values of its parameters.
+/// the values of its parameters. `reads_constant` is for a load whose element no one changes.
 pub(super) fn require_no_hang(
     kernel: &KernelDescriptor,
     target: crate::Target,
     is_new: impl Fn(OpId) -> bool,
+    reads_constant: impl Fn(OpId) -> bool,
 ) -> Result<(), &'static str> {
     let mut open = kernel.clone();
     open.parameters.iter_mut().for_each(|it| it.value = None);
     open.dispatch.grid = None;
     let trace = Trace::new(&open, target.warp_size, Purpose::default());
-    let written: Vec<_> = open.ops.iter().filter_map(|it| it.kind.written_binding()).collect();
-    // Every thread gets the same from one element of a buffer that stays as the host filled it.
     let is_common = |data: TermId| {
-        let sources = trace.block_wide_sources(&open, data);
-        sources.is_some_and(|all| all.iter().all(|it| !written.contains(it)))
+        trace.block_wide_loads(&open, data).is_some_and(|it| it.into_iter().all(&reads_constant))
     };
     let may_part = |guard: &Guard, traits: Traits| {
         guard.has(&trace.terms, traits)

@@ -203,9 +203,9 @@ fn a_branch_on_a_threads_data_is_reported_if_it_races_whoever_takes_it() {
     // The reader's own store of that value may not have happened.
     is(Undecided, 64, &test("if %i > 0 { store s[0], 1 }; %v = load s[0]"));
     for harmless in [
-        // The data may pick one thread, or keep the two apart, or end before element 2.
+        // The data may pick one thread of each warp, or keep the two apart, or end before element 2.
         "if %i > 0 { store s[0], %t }",
-        "if %i > 0 { store s[0], 1 }; if %t == 0 { %v = load s[0] }",
+        "if %i > 0 { store s[%t / 32], 1 }; if %t % 32 == 0 { %v = load s[%t / 32] }",
         "if %i > 0 { store s[%t], %t }; if %j > 0 { %v = load s[63 - %t] }",
         "if %t == 0 { store s[2], 1 }; if %t > 0 {; for %k in 0..%i { %v = load s[%k] }; }",
         // The last thread to get there is after all the others.
@@ -213,8 +213,9 @@ fn a_branch_on_a_threads_data_is_reported_if_it_races_whoever_takes_it() {
     ] {
         is(Undecided, 64, &test(harmless));
     }
-    // Element 0 has no other reader.
-    let first_is_spared = "{ store s[%t], %t }; if %t < 63 { %v = load s[%t + 1] }";
+    races(64, &test("if %t == 0 { store s[0], 0 }; if %i > n { atomic.add s[0], 1 }"), &[(3, 4)]);
+    // The first eight elements have no other reader.
+    let first_is_spared = "{ store s[%t], %t }; if %t < 56 { %v = load s[%t + 8] }";
     is(Undecided, 64, &test(&format!("if %i > 0 {first_is_spared}")));
     races(64, &test(&format!("if %i > %j {first_is_spared}")), &[(3, 4)]);
 }
@@ -282,4 +283,49 @@ fn a_loop_that_is_traced_by_the_iteration_is_taken_round_and_to_its_end() {
     let stages = "var d = 1; loop {; barrier; store s[%t ^ d % 512], d; d = d ^ d << 1; if d > n * n { break }; }; \
                   %v = load s[%t]";
     races(1024, stages, &[(4, 8)]);
+}
+
+#[test]
+fn a_test_of_data_must_be_able_to_pass_where_it_would_race() {
+    // Only the first iteration has no barrier after the store.
+    let first = |before: &str, test: &str, after: &str| {
+        format!(
+            "{before}; store s[%t], %t; for %i in 0..n {{; %a = load g[%i * 64 + %t]; %b = load g[%t]; \
+             if {test} {{ %v = load s[63 - %t] }}; barrier; {after}; }}"
+        )
+    };
+    races(64, &first("// nothing", "%a == 77", "// nothing"), &[(2, 6)]);
+    for (before, test, after) in [
+        ("// nothing", "%a < %i", "// nothing"),
+        ("// nothing", "%a != %b", "// nothing"),
+        ("// nothing", "(%a & (1 << %i) - 1) != 0", "// nothing"),
+        ("var count = 0", "count > 0", "count = count + %a"),
+    ] {
+        is(Undecided, 64, &first(before, test, after));
+    }
+    is(
+        Undecided,
+        64,
+        "%a = load g[0]; store s[%t], %t; for %i in 0..n {; %b = load g[%i]; \
+                       if %a != %b { %v = load s[63 - %t] }; barrier; }",
+    );
+}
+
+#[test]
+fn shared_memory_holds_what_was_last_stored() {
+    let after = |value: &str| {
+        format!(
+            "%a = load g[0]; if %t == 0 {{ store flag[0], {value} }}; barrier; store s[%t], %t; \
+             %count = load flag[0]; if %t < %count {{ %v = load s[63 - %t] }}"
+        )
+    };
+    is(Undecided, 64, &after("0"));
+    races(64, &after("1"), &[(4, 6)]);
+    races(64, &after("%a"), &[(4, 6)]);
+    is(
+        Undecided,
+        64,
+        "store s[64 + %t], 0; %dirty = load s[64 + %t]; store s[%t], %t; \
+                       if %dirty != 0 { %v = load s[63 - %t] }",
+    );
 }

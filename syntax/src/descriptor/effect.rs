@@ -18,6 +18,8 @@ pub enum CallEffect {
     AwaitsCopies,
     /// `mapa`, after which an address may be in another block's shared memory.
     LeavesBlock,
+    /// `printf`, which waits for no thread but may read a string in shared memory.
+    Prints,
     /// It may touch shared memory, or wait for another thread.
     Unknown,
 }
@@ -29,7 +31,7 @@ impl Callee {
     #[doc(hidden)]
     pub fn effect(&self) -> CallEffect {
         let name = match self {
-            Self::Function(name) if name == Self::PRINT => return CallEffect::None,
+            Self::Function(name) if name == Self::PRINT => return CallEffect::Prints,
             Self::Function(name) => name,
             Self::Opaque { id: None, .. } => return CallEffect::Unknown,
             Self::Operator(_) | Self::Opaque { .. } => return CallEffect::None,

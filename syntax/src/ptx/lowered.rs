@@ -20,6 +20,8 @@ pub struct Lowered {
     /// The literals that stand for `%ntid`.
     pub(super) extents: Vec<(OpId, Axis)>,
     pub(super) parts: FxHashMap<OpId, Part>,
+    /// The `ld.global.nc`s.
+    pub(super) read_only: Vec<OpId>,
     /// What each buffer is declared with.
     pub(super) alignments: IndexVec<BindingId, u64>,
 }

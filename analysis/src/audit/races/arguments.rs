@@ -2,9 +2,11 @@
 
 use warpsight_syntax::descriptor::{BinaryOp, OpId};
 
+use super::Kernel;
+use super::data::Scalars;
 use crate::engine::moment::Moment;
 use crate::engine::scenario::{NOMINAL, Scenario, UNLIKE};
-use crate::engine::term::{Origin, SymbolId, TermId, Terms};
+use crate::engine::term::{Origin, SymbolId, TermId, Terms, Traits, Undeclared};
 use crate::engine::trace::{Event, Guard, Trace};
 
 /// For one try at getting to a site.
@@ -50,32 +52,49 @@ impl Aim {
 pub(super) struct Arguments {
     symbols: Vec<SymbolId>,
     pub bits: u64,
+    /// The scalars that may have any value, in the launch that was last taken.
+    free: Vec<SymbolId>,
+    /// A launch is in sight, and may size its grid by the arguments.
+    is_grid_tied: bool,
 }
 
 impl Arguments {
-    pub(super) fn new(terms: &Terms) -> Self {
+    pub(super) fn new(kernel: &Kernel<'_>) -> Self {
+        let terms = &kernel.trace.terms;
         let open = terms
             .symbols
             .iter_enumerated()
             .filter(|it| matches!(it.1.origin, Origin::Undeclared(_)) && it.1.values.count > 1);
         let symbols: Vec<_> = open.map(|it| it.0).collect();
-        Self { bits: symbols.iter().fold(0, |all, &it| all | terms.bit_of(it)), symbols }
+        Self {
+            bits: symbols.iter().fold(0, |all, &it| all | terms.bit_of(it)),
+            symbols,
+            free: Vec::new(),
+            is_grid_tied: kernel.compiled.is_some_and(|it| it.launch().origin.is_some()),
+        }
     }
 
-    pub(super) fn take(&self, moment: &mut Moment<'_>, values: Values) {
+    pub(super) fn take(&mut self, moment: &mut Moment<'_>, values: Values, scalars: Scalars) {
         for (rank, &symbol) in (0..).zip(&self.symbols) {
             match values {
                 Values::All(value) => set_near(moment, symbol, value),
                 Values::Rising => set_near(moment, symbol, UNLIKE + 2 * NOMINAL * rank),
             }
         }
-        // A step apart, since two are often the ends of a range. Either may have been loaded first.
-        let (step, mut data) =
-            (if let Values::All(value) = values { value } else { UNLIKE }, moment.given().to_vec());
-        if step % 2 == 1 {
-            data.reverse();
+        moment.give(scalars.into_iter().flatten().map(|it| it.0));
+        self.free.clear();
+        for (symbol, bits) in scalars.into_iter().flatten() {
+            match bits {
+                Some(bits) => moment.set(symbol, bits),
+                None => self.free.push(symbol),
+            }
         }
-        (1..).zip(data).for_each(|(rank, symbol)| set_near(moment, symbol, rank * step));
+        // A step apart, since two are often the ends of a range. Either may have been loaded first.
+        let step = if let Values::All(value) = values { value } else { UNLIKE };
+        if step % 2 == 1 {
+            self.free.reverse();
+        }
+        (1..).zip(&self.free).for_each(|(rank, &symbol)| set_near(moment, symbol, rank * step));
     }
 
     /// Changes one argument for each test that keeps all threads from `aim`, to the least
@@ -84,7 +103,20 @@ impl Arguments {
         let Some(guard) = aim.guard(trace, moment) else { return false };
         let (terms, deadline, mut has_changed) =
             (moment.terms, moment.steps + STEERING_STEPS, false);
-        let symbols = [moment.given(), &self.symbols].concat();
+        // One block for each row takes a grid-stride loop round no more than once.
+        let is_grid = |it: TermId| {
+            let origin = terms[it].node.symbol().map(|it| terms.symbols[it].origin);
+            matches!(origin, Some(Origin::Undeclared(Undeclared::GroupCount(_))))
+        };
+        let open =
+            || terms.reachable_from(&guard.conditions, |it| terms.has(it, Traits::UNDECLARED));
+        if self.is_grid_tied
+            && matches!(aim, Aim::SecondIteration(_))
+            && open().into_iter().any(is_grid)
+        {
+            return false;
+        }
+        let symbols = [&self.free[..], &self.symbols].concat();
         for (passed, condition) in guard.parts().enumerate() {
             let passes = |moment: &mut Moment<'_>| {
                 !moment.passing(guard.parts().take(passed + 1)).possibly.is_empty()

@@ -1,8 +1,8 @@
 //! Races in which one access is behind a test of its thread's own data.
 //!
 //! The data may pick threads that race with no one. So it is reported only if the branch races
-//! whichever thread takes it. Where it ranks two values, most threads are enough: the data of a sort
-//! picks no thread in particular, and thread 0 of an argmax has no reader.
+//! whichever thread takes it, but for one, since the thread that clears a counter does not race with
+//! itself. Where it ranks two values, most threads are enough: a sort's data picks none in particular.
 
 use std::collections::BTreeMap;
 
@@ -44,10 +44,6 @@ impl<'a> Branches<'a> {
         self.0.entry(position).or_default()
     }
 
-    pub(super) fn all(self) -> Vec<Meeting<'a>> {
-        self.0.into_values().flat_map(|it| it.meetings.into_values()).collect()
-    }
-
     /// `members` are the positions of all the touches that were judged, in order.
     pub(super) fn unavoidable(
         mut self,
@@ -66,8 +62,7 @@ impl<'a> Branches<'a> {
             let racing = racing.get(&Branch::of(terms, touch)).copied().unwrap_or_default();
             [touch.possible, touch.possible & racing].map(|it| it.iter().count())
         };
-        let always_races =
-            |touch: &Touch<'_>| matches!(counts(touch), [all, racing] if all == racing);
+        let always_races = |touch: &Touch<'_>| matches!(counts(touch), [all, racing] if all == racing || all == racing + 1 && racing > 1);
         let is_unavoidable = |touch: &Touch<'_>| {
             if script.data.tested(touch).ranks_data {
                 return matches!(counts(touch), [all, racing] if 2 * racing > all);
@@ -81,6 +76,6 @@ impl<'a> Branches<'a> {
             [own.next(), own.next_back(), Some(touch)].into_iter().flatten().all(always_races)
         };
         self.0.retain(|&position, _| is_unavoidable(&touches[position]));
-        self.all()
+        self.0.into_values().flat_map(|it| it.meetings.into_values()).collect()
     }
 }

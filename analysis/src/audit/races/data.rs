@@ -1,7 +1,7 @@
 //! The loaded data that guards test, and how far a race may rest on it.
 //!
 //! A *scalar* is data that the whole block loads from one place. It is given values as an open
-//! argument is. Any other data never has a value, and only one of two accesses may depend on it.
+//! argument is. Only one of two accesses may depend on any other data.
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -10,14 +10,16 @@ use rustc_hash::FxHashMap;
 use warpsight_syntax::descriptor::{BinaryOp, BindingId, OpId, OpKind, Space};
 
 use super::replay::Touch;
+use super::stores::{Holding, Load};
 use super::{Buffers, Kernel, Nesting};
 use crate::engine::term::{Node, Operator, SymbolId, TermId, Traits};
 
 /// More would take values too far apart for any of them to be small.
 const MOST_SCALARS: usize = 4;
 
-/// Those that are given values in one launch, in the order of their loads.
-pub(super) type Scalars = [Option<SymbolId>; MOST_SCALARS];
+/// Those that are given values in one launch, in the order of their loads. One that the kernel has
+/// just set comes with its bits.
+pub(super) type Scalars = [Option<(SymbolId, Option<u64>)>; MOST_SCALARS];
 
 /// What the guard of an access tests.
 #[derive(Default)]
@@ -31,7 +33,7 @@ pub(super) struct Tested {
 }
 
 pub(super) struct Data<'a> {
-    kernel: &'a Kernel<'a>,
+    pub kernel: &'a Kernel<'a>,
     nesting: &'a Nesting<'a>,
     written: Buffers,
     /// A volatile access has one too.
@@ -39,6 +41,8 @@ pub(super) struct Data<'a> {
     tests_a_flag: OnceCell<bool>,
     /// By the position of the access in the timeline.
     tested: RefCell<FxHashMap<usize, Rc<Tested>>>,
+    /// By the load, that position, and which loops have gone round.
+    loads: RefCell<FxHashMap<(OpId, usize, u64), Option<Load<'a>>>>,
 }
 
 impl<'a> Data<'a> {
@@ -51,16 +55,16 @@ impl<'a> Data<'a> {
             has_fence: descriptor.barriers.values().any(|it| it.is_fence()),
             tests_a_flag: OnceCell::new(),
             tested: RefCell::default(),
+            loads: RefCell::default(),
         }
     }
 
     /// The scalars that both accesses need values for, unless a race may not rest on those.
     pub(super) fn scalars(&self, a: &Touch<'_>, b: &Touch<'_>) -> Option<Scalars> {
-        let [own, other] = [a, b].map(|it| self.tested(it));
-        let (fewer, more) = match own.scalars.len() <= other.scalars.len() {
-            true => (&own.scalars, &other.scalars),
-            false => (&other.scalars, &own.scalars),
-        };
+        let tester = self.tester(a, b);
+        let [own, other] =
+            [tester, if std::ptr::eq(tester, a) { b } else { a }].map(|it| self.tested(it));
+        let (more, fewer) = (&own.scalars, &other.scalars);
         // Two tests of unrelated data may never both pass, and nor may two of a changing variable.
         let is_same_variable = |(one, other): (OpId, OpId)| {
             one != other && self.changing(one).is_some_and(|it| self.changing(other) == Some(it))
@@ -74,7 +78,30 @@ impl<'a> Data<'a> {
                 .iter()
                 .any(|it| self.changing(it.1).is_some() && self.is_reloaded(it.1, a, b))
             && [a, b].iter().all(|it| !self.has_data(it.site.places[0].index));
-        is_sound.then(|| std::array::from_fn(|position| more.get(position).map(|it| it.0)))
+        is_sound.then_some(())?;
+        let mut scalars = Scalars::default();
+        for (scalar, &(symbol, op)) in scalars.iter_mut().zip(more) {
+            *scalar = Some(match self.load(op, tester)?.holding {
+                Holding::Number(bits) => (symbol, Some(bits)),
+                Holding::Data => (symbol, None),
+                Holding::Count if a.first_difference(b).is_none() => (symbol, None),
+                Holding::Count | Holding::Argument | Holding::Unclear => return None,
+            });
+        }
+        Some(scalars)
+    }
+
+    /// The one whose guard has more scalars.
+    pub(super) fn tester<'t, 'u>(&self, a: &'t Touch<'u>, b: &'t Touch<'u>) -> &'t Touch<'u> {
+        if self.tested(a).scalars.len() > self.tested(b).scalars.len() { a } else { b }
+    }
+
+    pub(super) fn load(&self, op: OpId, touch: &Touch<'_>) -> Option<Load<'a>> {
+        let rounds = touch.values.iter().fold(0, |all, it| all << 1 | u64::from(it.1 > 0));
+        let mut known = self.loads.borrow_mut();
+        *known
+            .entry((op, touch.event, rounds))
+            .or_insert_with(|| Load::before(self.kernel, op, touch))
     }
 
     /// Whether `sure`, which runs with the scalars' values, does so whenever `conditional` does.
@@ -120,7 +147,7 @@ impl<'a> Data<'a> {
                     tested.is_obscure |=
                         if is_load { self.is_flag(op) } else { self.tests_a_flag() };
                     if deciding.binary_search(&term).is_ok()
-                        && trace.block_wide_sources(descriptor, term).is_some()
+                        && trace.block_wide_loads(descriptor, term).is_some()
                     {
                         tested.scalars.push((symbol, op));
                     }

@@ -1,7 +1,5 @@
 //! Two threads that race, as one run shows them.
 
-use std::collections::BTreeMap;
-
 use warpsight_syntax::descriptor::OpId;
 
 use super::Kernel;
@@ -67,11 +65,4 @@ impl Meeting<'_> {
 
 pub(super) fn pair(a: &Touch<'_>, b: &Touch<'_>) -> Pair {
     (a.op.min(b.op), a.op.max(b.op))
-}
-
-/// Keeps the worst of each pair.
-pub(super) fn keep<'a>(meetings: &mut BTreeMap<Pair, Meeting<'a>>, meeting: Meeting<'a>) {
-    if meetings.get(&meeting.pair()).is_none_or(|it| it.gravity < meeting.gravity) {
-        meetings.insert(meeting.pair(), meeting);
-    }
 }

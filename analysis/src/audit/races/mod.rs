@@ -8,6 +8,7 @@
 //! 5. If the launch leaves an argument open, [`search`] plays it again with other values, and keeps a
 //!    race only if it happens with each that brings its two accesses together.
 //!    [`data`] says when it may do the same for a loaded value.
+//! 6. A race behind a test of data is kept only if [`inputs`] finds data that passes the test.
 
 mod arguments;
 mod branches;
@@ -15,6 +16,7 @@ mod copies;
 mod data;
 mod discarding;
 mod flags;
+mod inputs;
 mod manner;
 mod meeting;
 mod nesting;
@@ -25,6 +27,7 @@ mod replay;
 mod report;
 mod search;
 mod shadow;
+mod stores;
 mod values;
 mod words;
 
@@ -96,7 +99,10 @@ pub(crate) fn check(
             OpKind::Call(callee, _) if callee.effect() == CallEffect::Converges => {
                 is_any_unseen |= compiled.is_some_and(|it| !it.unmodelled.is_empty());
             }
-            OpKind::Call(callee, _) => is_any_unseen |= callee.effect() == CallEffect::Unknown,
+            OpKind::Call(callee, _) => {
+                is_any_unseen |=
+                    matches!(callee.effect(), CallEffect::Unknown | CallEffect::Prints);
+            }
             &OpKind::BulkCopy { destination, source, .. } => unseen.extend([destination, source]),
             kind => {
                 let accesses = kind.accesses().into_iter().skip(1);

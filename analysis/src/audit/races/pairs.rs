@@ -8,12 +8,12 @@ use warpsight_syntax::descriptor::{BindingId, OpId};
 
 use super::branches::Branches;
 use super::data::Scalars;
-use super::meeting::{Gravity, Meeting, Pair, keep, pair};
+use super::meeting::{Gravity, Meeting, Pair, pair};
 use super::order::{self, Order};
 use super::replay::{Run, Script, Shortfalls, Touch};
 use super::shadow::{Shadow, Visit};
 use super::values::{self, Content, Likeness, Stored};
-use super::{Buffers, manner};
+use super::{Buffers, inputs, manner};
 use crate::engine::moment::Moment;
 use crate::engine::term::{TermId, Traits};
 
@@ -55,6 +55,8 @@ struct Judge<'a, 'r> {
     /// By their touches' positions.
     contents: FxHashMap<usize, Rc<Content>>,
     branches: Branches<'a>,
+    /// The races have been found, and it is enough that they can happen in this launch too.
+    is_confirming: bool,
     judgement: Judgement<'a>,
 }
 
@@ -89,6 +91,7 @@ pub(super) fn judge<'a>(
         run_bytes: 1,
         contents,
         branches: Branches::default(),
+        is_confirming: !suspected.is_empty(),
         judgement,
     };
     for ((interval, binding), mut members) in groups {
@@ -99,13 +102,10 @@ pub(super) fn judge<'a>(
         if !judge.group(&members, &mut shadow) {
             judge.judgement.undecided.insert(binding);
         }
-        // To confirm a race, it is enough that it can still happen.
         let branches = std::mem::take(&mut judge.branches);
-        let conditional = match suspected {
-            [] => branches.unavoidable(&script, &run.touches, &members),
-            _ => branches.all(),
-        };
-        conditional.into_iter().for_each(|it| keep(&mut judge.judgement.meetings, it));
+        for meeting in branches.unavoidable(&script, &run.touches, &members) {
+            judge.keep_if_possible(meeting);
+        }
     }
     judge.judgement
 }
@@ -230,15 +230,22 @@ impl<'a> Judge<'a, '_> {
                 };
                 let is_plain = sure == [true; 2] && self.moment.given().is_empty();
                 is_sure &= is_plain;
-                if !is_plain && !*grounds.get_or_insert_with(|| self.has_grounds(a, b)) {
+                if is_plain || self.is_confirming {
+                    if Some(gravity) > worst {
+                        self.judgement.meetings.insert(pair(a, b), meeting());
+                        if worst.insert(gravity) == &Gravity::AcrossWarps {
+                            return is_plain;
+                        }
+                    }
+                    continue;
+                }
+                if !*grounds.get_or_insert_with(|| self.has_grounds(a, b)) {
                     continue;
                 }
                 let (conditional, visit, certain) = match sure {
                     [true, true] if Some(gravity) > worst => {
-                        keep(&mut self.judgement.meetings, meeting());
-                        if worst.insert(gravity) == &Gravity::AcrossWarps {
-                            return true;
-                        }
+                        grounds = Some(self.keep_if_possible(meeting()));
+                        worst = Some(gravity);
                         continue;
                     }
                     [false, true] => (a, one, b),
@@ -263,9 +270,22 @@ impl<'a> Judge<'a, '_> {
         let Some(scalars) = data.scalars(a, b) else {
             return given.is_empty() && [a, b].iter().all(|it| data.tested(it).scalars.is_empty());
         };
-        let aim = if data.tested(a).scalars.len() > data.tested(b).scalars.len() { a } else { b };
-        self.judgement.leads.entry(scalars).or_insert(aim.op);
-        scalars.iter().flatten().all(|it| given.contains(it))
+        self.judgement.leads.entry(scalars).or_insert(data.tester(a, b).op);
+        scalars.iter().flatten().all(|&(symbol, bits)| {
+            given.contains(&symbol) && bits.is_none_or(|it| it == self.moment.value(symbol))
+        })
+    }
+
+    /// Returns false if no data was found that brings it about.
+    fn keep_if_possible(&mut self, meeting: Meeting<'a>) -> bool {
+        let meetings = &mut self.judgement.meetings;
+        if meetings.get(&meeting.pair()).is_some_and(|it| it.gravity >= meeting.gravity) {
+            return true;
+        }
+        let is_possible = self.moment.steps < self.script.deadline
+            && inputs::exist(self.script.data, self.moment, &meeting);
+        meetings.extend(is_possible.then(|| (meeting.pair(), meeting)));
+        is_possible
     }
 
     fn touch(&self, visit: Visit) -> (&'_ Touch<'a>, usize) {
@@ -318,10 +338,15 @@ impl<'a> Judge<'a, '_> {
         let arguments = |it: TermId| {
             terms.has(it, Traits::UNDECLARED).then(|| terms[it].symbol_bits & script.argument_bits)
         };
+        let indices = [a, b].map(|it| it.site.places[0].index);
+        let is_fixed = self.is_confirming || arguments(indices[0]) == arguments(indices[1]);
+        self.judgement.shortfalls.wants_short_loops |= !is_fixed
+            || !self.moment.given().is_empty()
+                && indices.iter().any(|&it| terms.has(it, Traits::DATA));
         let is_certain = likeness == Likeness::Different
             && is_certain(a, one, &manners[1])
             && is_certain(b, other, &manners[0])
-            && arguments(a.site.places[0].index) == arguments(b.site.places[0].index)
+            && is_fixed
             && !(is_one_warp && is_over && a.end.warp_doubts != b.start.warp_doubts);
         let counts_on_step = manners.iter().any(|it| it.is_collective)
             || manners.iter().all(|it| it.is_volatile || it.is_atomic)

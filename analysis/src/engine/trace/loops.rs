@@ -369,6 +369,10 @@ impl Tracer<'_> {
             state.variables[carried.variable] =
                 self.value_at(&summary.recurrences, carried, iteration);
         }
+        if self.timeline.is_some() {
+            let since = self.terms.symbols.indices().skip(symbol.index() + 1);
+            self.carried.extend(since.map(|it| (it, symbol)));
+        }
         // The exits are taken from the summary instead.
         let (returns, jumps) = (self.returns, std::mem::take(&mut self.jumps));
         self.iterations.push(Iteration { walked: this_loop.walked, symbol: Some(symbol) });

@@ -61,6 +61,8 @@ pub(crate) struct Trace {
     pub sites: FxHashMap<OpId, Vec<Site>>,
     /// Empty unless the trace is a full one, of a kernel that has shared memory.
     pub timeline: Vec<Event>,
+    /// The data that a loop takes from one iteration to the next, with the loop's iteration.
+    pub carried: FxHashMap<SymbolId, SymbolId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +85,7 @@ struct Tracer<'a> {
     values: IndexVec<ValueId, TermId>,
     sites: FxHashMap<OpId, Vec<Site>>,
     timeline: Option<Vec<Event>>,
+    carried: FxHashMap<SymbolId, SymbolId>,
     /// Threads that have taken a `break` or a `continue`, and not yet reached its target.
     jumps: Vec<(Jump, State)>,
     returns: usize,
@@ -173,6 +176,7 @@ impl Trace {
             values: index_vec![Terms::FALSE; descriptor.values.len()],
             sites: FxHashMap::default(),
             timeline: has_timeline.then(Vec::new),
+            carried: FxHashMap::default(),
             jumps: Vec::new(),
             returns: 0,
             iterations: SmallVec::new(),
@@ -197,6 +201,7 @@ impl Trace {
             terms: tracer.terms,
             sites: tracer.sites,
             timeline: tracer.timeline.unwrap_or_default(),
+            carried: tracer.carried,
         }
     }
 }

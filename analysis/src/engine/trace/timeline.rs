@@ -38,7 +38,7 @@ impl Tracer<'_> {
             OpKind::Barrier(_) | OpKind::AsyncWait { .. } => signal(),
             OpKind::Subgroup { .. } | OpKind::MatrixMultiply(..) => Event::Convergence,
             OpKind::Call(callee, _) => match callee.effect() {
-                CallEffect::None => return,
+                CallEffect::None | CallEffect::Prints => return,
                 CallEffect::Converges => Event::Convergence,
                 _ => signal(),
             },

@@ -139,7 +139,9 @@ impl Mender<'_> {
                 continue;
             }
             fixed.require_known_block()?;
-            require_no_hang(&fixed.descriptor, fixed.audit.target, is_new)
+            // Another pointer may lead to the same element, unless the compiler has seen that none does.
+            let reads_constant = |op| fixed.compiled.is_read_only(op);
+            require_no_hang(&fixed.descriptor, fixed.audit.target, is_new, reads_constant)
                 .map_err(Refusal::Barrier)?;
         }
         let (present, left) = (pairs(self.kernels, moved), pairs(&after, |_, it| it.line));

@@ -189,6 +189,12 @@ impl Compiled {
         self.lowered.parts.get(&op).copied()
     }
 
+    /// Whether the compiler knows that what a load reads stays the same while the kernel runs.
+    #[doc(hidden)]
+    pub fn is_read_only(&self, op: OpId) -> bool {
+        self.lowered.read_only.contains(&self.original(op))
+    }
+
     /// What ptxas made of it, if that was read and it has not been rewritten since.
     pub fn assembled(&self) -> Option<&Assembled> {
         self.assembled.as_deref().filter(|_| self.is_as_read())

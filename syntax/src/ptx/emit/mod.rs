@@ -50,6 +50,7 @@ struct Emitter<'a> {
     op_sites: IndexVec<OpId, SiteId>,
     extents: Vec<(OpId, Axis)>,
     parts: FxHashMap<OpId, Part>,
+    read_only: Vec<OpId>,
 }
 
 pub(super) fn emit(
@@ -78,6 +79,7 @@ pub(super) fn emit(
         op_sites: IndexVec::new(),
         extents: Vec::new(),
         parts: FxHashMap::default(),
+        read_only: Vec::new(),
     };
     let nodes = graph.in_order(flow);
     for &node in nodes.iter().filter(|&&node| matches!(graph[node].kind, Kind::Result(_))) {
@@ -86,11 +88,11 @@ pub(super) fn emit(
     emitter.builder.set_dispatch(Dispatch { workgroup, grid: None });
     emitter.declare(&nodes);
     emitter.body()?;
-    let Emitter { builder, unmodelled, origins, op_sites, extents, parts, .. } = emitter;
+    let Emitter { builder, unmodelled, origins, op_sites, extents, parts, read_only, .. } = emitter;
     let (origins, op_origins) = origins.table(&op_sites);
     let kernel = builder.finish(entry.has_errors);
     let alignments = graph.buffers.iter().map(|it| it.alignment).collect();
-    Ok(Lowered { kernel, unmodelled, origins, op_origins, extents, parts, alignments })
+    Ok(Lowered { kernel, unmodelled, origins, op_origins, extents, parts, read_only, alignments })
 }
 
 impl Emitter<'_> {

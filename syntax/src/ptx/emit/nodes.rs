@@ -125,6 +125,7 @@ impl Emitter<'_> {
         };
         let op = self.append(kind, &vec![ty; results.into()]);
         self.parts.extend(access.part.map(|it| (op, it)));
+        self.read_only.extend(access.is_read_only.then_some(op));
         for result in self.results.remove(&id).unwrap_or_default() {
             if let Kind::Result(position) = self.graph[result].kind {
                 self.define(result, self.builder.ops[op].results[position as usize]);

@@ -107,6 +107,8 @@ pub(super) struct Access {
     /// One for each address, once they are traced. The addresses are then offsets.
     pub buffers: [BufferId; 2],
     pub part: Option<Part>,
+    /// An `ld.global.nc`.
+    pub is_read_only: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -326,7 +328,14 @@ impl Kind {
 
 impl Access {
     pub(super) fn new(operation: Operation, space: Option<StateSpace>, count: u8) -> Self {
-        Self { operation, space, count, part: None, buffers: [BufferId::from_raw(u32::MAX); 2] }
+        Self {
+            operation,
+            space,
+            count,
+            part: None,
+            is_read_only: false,
+            buffers: [BufferId::from_raw(u32::MAX); 2],
+        }
     }
 
     /// The space that the instruction states for each of its addresses.

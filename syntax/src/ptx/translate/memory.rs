@@ -82,8 +82,9 @@ impl Translator<'_> {
             operands.push(self.graph.add(kind, bits, &[value]));
         }
         let operation = if is_store { Operation::Store } else { Operation::Load };
-        let node =
-            self.graph.add(Kind::Access(Access::new(operation, space, count)), bits, &operands);
+        let access =
+            Access { is_read_only: parts.has("nc"), ..Access::new(operation, space, count) };
+        let node = self.graph.add(Kind::Access(access), bits, &operands);
         if !is_store {
             let mut values = self.results(node, count, bits);
             for value in &mut values {

@@ -89,8 +89,9 @@ pub(super) struct Script<'a, 's> {
 pub(super) struct Shortfalls {
     /// Where the timeline has the second iteration of a loop with a barrier, which was not made.
     pub second_iterations: Vec<usize>,
-    /// A loop with a barrier went further than it has been traced.
-    pub is_past_trace: bool,
+    /// A loop with a barrier went further than it has been traced, or an address had an argument in
+    /// it, as those of an unrolled loop do but for its first iterations.
+    pub wants_short_loops: bool,
 }
 
 #[derive(Default)]

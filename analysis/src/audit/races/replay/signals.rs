@@ -56,7 +56,7 @@ impl Player<'_, '_> {
         if !surely.is_empty() {
             *self.met.entry(line).or_default() += 1;
         } else if !possibly.is_empty() {
-            shortfalls.is_past_trace |= guard.has(self.moment.terms, Traits::GUESSED);
+            shortfalls.wants_short_loops |= guard.has(self.moment.terms, Traits::GUESSED);
         } else if doubt == Doubt::Block && self.met.get(&line) == Some(&1) {
             // Only the first that is left out is of the second iteration.
             self.met.insert(line, 2);

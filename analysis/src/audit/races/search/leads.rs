@@ -71,7 +71,7 @@ impl Search<'_> {
             let aim = Some(Aim::SecondIteration(position));
             note(Lead::SecondIteration(position, route.scalars), values, Route { aim, ..route });
         }
-        if judgement.shortfalls.is_past_trace {
+        if judgement.shortfalls.wants_short_loops {
             note(Lead::ShortLoops(route.scalars), Values::All(SHORT), route);
         }
     }

@@ -111,7 +111,7 @@ impl<'a> Search<'a> {
             data,
             suspects,
             moment: Moment::new(terms),
-            arguments: Arguments::new(terms),
+            arguments: Arguments::new(kernel),
             block_bits: block_ids.iter().fold(0, |all, it| all | terms.bit_of(it.0)),
             block_ids,
             blocks: match count {
@@ -132,11 +132,10 @@ impl<'a> Search<'a> {
 
     /// Returns whether the steering, if there is any, got there.
     fn launch(&mut self, values: Values, Route { block, scalars, aim }: Route) -> bool {
-        self.moment.give(scalars.into_iter().flatten());
         self.block_ids
             .iter()
             .for_each(|&(symbol, axis)| self.moment.set(symbol, block[axis].into()));
-        self.arguments.take(&mut self.moment, values);
+        self.arguments.take(&mut self.moment, values, scalars);
         aim.is_none_or(|it| self.arguments.steer(&mut self.moment, self.kernel.trace, it))
     }
 
