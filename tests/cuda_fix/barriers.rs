@@ -103,3 +103,18 @@ fn none_is_put_where_some_threads_would_miss_it() {
         assert!(outcome.as_ref().is_err_and(|it| it.contains(reason)), "{outcome:?}");
     }
 }
+
+#[test]
+fn one_goes_under_a_loaded_condition_only_if_that_cannot_change() {
+    for (qualifier, is_offered) in
+        [("const int *__restrict__", true), ("const int *", false), ("volatile int *", false)]
+    {
+        let source = format!(
+            "// warpsight: block=64\n__global__ void k(float *out, {qualifier} stop) {{
+  __shared__ float s[64];\n  if (*stop) return;\n  s[threadIdx.x] = out[threadIdx.x];
+  out[threadIdx.x] = s[63 - threadIdx.x];\n}}\n"
+        );
+        let Some(outcome) = mend(&source) else { return };
+        assert_eq!(outcome.is_ok(), is_offered, "{outcome:?}");
+    }
+}

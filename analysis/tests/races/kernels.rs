@@ -329,3 +329,24 @@ fn shared_memory_holds_what_was_last_stored() {
                        if %dirty != 0 { %v = load s[63 - %t] }",
     );
 }
+
+#[test]
+fn an_argument_in_one_address_must_race_with_all_its_values() {
+    let halving = "var d = n / 2; loop {; if d == 0 { break }; if %t < d {; %v = load s[%t + d]; store s[%t], %v; }; d = d / 2; }";
+    races(128, halving, &[(6, 5)]);
+    for harmless in [
+        "store s[%t], %t; %v = load s[%t * (2 * n + 1) % 64]",
+        "for %i in %t..1000 step 64 { store s[%i], %t }; %v = load s[n / 4 + 63 - %t]",
+        "for %i in %t..4 * m step 64 { store s[%i], %t }; %v = load s[n / 4 + 63 - %t]",
+    ] {
+        is(Undecided, 64, harmless);
+    }
+}
+
+#[test]
+fn an_argument_that_data_is_compared_with_gets_a_value_that_can_match() {
+    let body = "%a = load g[%t]; %b = load g[%t + 64]; if u32(%a > %b) == n { store s[%t], %t }; %v = load s[63 - %t]";
+    let audit = audit(&parse(&kernel(64, body)).descriptor, Target::default());
+    let race = audit.findings.iter().find_map(|it| it.race()).unwrap();
+    assert_eq!(race.arguments, [(0.into(), 1)]);
+}

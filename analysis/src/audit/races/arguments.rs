@@ -152,7 +152,7 @@ fn number_in(terms: &Terms, (a, b): (TermId, TermId)) -> Option<u64> {
     terms.as_constant(a).or(terms.as_constant(b))
 }
 
-fn set_near(moment: &mut Moment<'_>, symbol: SymbolId, value: u64) {
+pub(super) fn set_near(moment: &mut Moment<'_>, symbol: SymbolId, value: u64) {
     let permitted = Scenario::near(value).root(&[moment.terms.symbols[symbol]]);
     moment.set(symbol, permitted[0].first);
 }

@@ -81,10 +81,14 @@ impl<'a> Data<'a> {
         is_sound.then_some(())?;
         let mut scalars = Scalars::default();
         for (scalar, &(symbol, op)) in scalars.iter_mut().zip(more) {
-            *scalar = Some(match self.load(op, tester)?.holding {
+            let load = self.load(op, tester)?;
+            let index = self.kernel.trace.terms.as_constant(load.site.places[0].index);
+            *scalar = Some(match load.holding(index) {
                 Holding::Number(bits) => (symbol, Some(bits)),
                 Holding::Data => (symbol, None),
-                Holding::Count if a.first_difference(b).is_none() => (symbol, None),
+                Holding::Count if tester.site.iterations.len() == load.site.iterations.len() => {
+                    (symbol, None)
+                }
                 Holding::Count | Holding::Argument | Holding::Unclear => return None,
             });
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpsight_syntax::descriptor::{BinaryOp, BindingId, OpKind, Scalar};
 
+use super::arguments::set_near;
 use super::data::Data;
 use super::meeting::Meeting;
 use super::replay::Touch;
@@ -14,10 +15,12 @@ use super::stores::Holding;
 use crate::engine::arithmetic::{self, Operator};
 use crate::engine::budget::MOST_TERMS;
 use crate::engine::moment::Moment;
-use crate::engine::term::{Node, Origin, SymbolId, TermId, Traits};
+use crate::engine::term::{Node, Origin, SymbolId, TermId, Terms, Traits};
 
 /// For one meeting.
 const MOST_STEPS: u64 = 20_000;
+/// For all those of a run, once it has spent its own steps on finding them.
+pub(super) const ALLOWANCE: u64 = 5 * MOST_STEPS;
 /// Tried for each element, as are the values that a test compares with.
 const NUMBERS: [i32; 6] = [0, 1, 2, -1, 1 << 20, -(1 << 20)];
 
@@ -52,7 +55,46 @@ struct Trial<'a, 'r> {
 }
 
 /// One of the two accesses at most may be conditional.
-pub(super) fn exist<'a>(data: &Data<'a>, moment: &mut Moment<'a>, meeting: &Meeting<'a>) -> bool {
+pub(super) fn find<'a>(
+    data: &Data<'a>,
+    moment: &mut Moment<'a>,
+    meeting: &mut Meeting<'a>,
+) -> bool {
+    if exist(data, moment, meeting) {
+        return true;
+    }
+    // `(a > b) == ascending` holds for no data until its argument is 0 or 1.
+    let switches = switches(moment.terms, meeting);
+    let before: Vec<_> = switches.iter().map(|&it| (it, moment.value(it))).collect();
+    let is_found = [1, 0].into_iter().filter(|_| !switches.is_empty()).any(|value| {
+        switches.iter().for_each(|&it| set_near(moment, it, value));
+        meeting.switches = switches.iter().map(|&it| (it, moment.value(it))).collect();
+        exist(data, moment, meeting)
+    });
+    before.into_iter().for_each(|(symbol, value)| moment.set(symbol, value));
+    is_found
+}
+
+/// The arguments that only the tests of a conditional thread's own data have.
+fn switches(terms: &Terms, meeting: &Meeting<'_>) -> Vec<SymbolId> {
+    let (mut tests, mut others) = (Vec::new(), Vec::new());
+    for (touch, thread) in &meeting.ends {
+        others.push(touch.site.places[0].index);
+        for part in touch.site.guard.parts() {
+            let is_own = terms.has(part, Traits::OPAQUE_DATA) && !touch.sure.contains(*thread);
+            if is_own { &mut tests } else { &mut others }.push(part);
+        }
+    }
+    // An argument in the address of the data is not compared with it.
+    let is_open = |it: TermId| terms.has(it, Traits::UNDECLARED);
+    let mut found = terms
+        .reachable_from(&tests, |it| is_open(it) && !matches!(terms[it].node, Node::Loaded { .. }));
+    let others = terms.reachable_from(&others, is_open);
+    found.retain(|it| others.binary_search(it).is_err());
+    found.into_iter().filter_map(|it| terms[it].node.symbol()).collect()
+}
+
+fn exist<'a>(data: &Data<'a>, moment: &mut Moment<'a>, meeting: &Meeting<'a>) -> bool {
     let mut ends = meeting.ends.each_ref();
     ends.sort_by_key(|(touch, thread)| !touch.sure.contains(*thread));
     let deadline = moment.steps + MOST_STEPS;
@@ -202,7 +244,7 @@ impl Trial<'_, '_> {
             let index = self.value(index.unwrap_or(load.site.places[0].index));
             let element = index.filter(|_| descriptor.ops[op].results.len() == 1);
             let element = element.map(|it| Cell::Element(access.binding, it, own.ty, load.store));
-            return Some((element.unwrap_or(Cell::Other(symbol)), load.holding));
+            return Some((element.unwrap_or(Cell::Other(symbol)), load.holding(index)));
         }
         Some(self.other(symbol))
     }

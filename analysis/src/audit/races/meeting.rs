@@ -4,7 +4,7 @@ use warpsight_syntax::descriptor::OpId;
 
 use super::Kernel;
 use super::replay::Touch;
-use crate::engine::term::Traits;
+use crate::engine::term::{SymbolId, Traits};
 
 /// What two threads that meet amount to, from the least to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +21,8 @@ pub(super) struct Meeting<'a> {
     pub ends: [(Touch<'a>, usize); 2],
     pub byte: u64,
     pub gravity: Gravity,
+    /// Arguments that only a test of data has, with the bits that let it pass.
+    pub switches: Vec<(SymbolId, u64)>,
 }
 
 /// The lesser op first.
@@ -39,6 +41,13 @@ impl Meeting<'_> {
     /// Whether one of its threads makes its access only for some data.
     pub(super) fn is_conditional(&self) -> bool {
         self.ends.iter().any(|(touch, thread)| !touch.sure.contains(*thread))
+    }
+
+    /// Whether an argument is in one address and not in the other, as in `s[t]` and `s[t + n / 2]`.
+    pub(super) fn is_lopsided(&self, kernel: &Kernel<'_>) -> bool {
+        let [a, b] = self.ends.each_ref().map(|it| it.0.site.places[0].index);
+        let terms = &kernel.trace.terms;
+        terms.has(a, Traits::UNDECLARED) != terms.has(b, Traits::UNDECLARED)
     }
 
     /// Whether an open argument may decide more than that its two lines run.

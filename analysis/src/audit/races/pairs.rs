@@ -226,7 +226,7 @@ impl<'a> Judge<'a, '_> {
                 let sure = ends.map(|(touch, thread)| touch.sure.contains(thread));
                 let meeting = || {
                     let ends = ends.map(|(touch, thread)| (touch.clone(), thread));
-                    Meeting { ends, byte: one.byte.into(), gravity }
+                    Meeting { ends, byte: one.byte.into(), gravity, switches: Vec::new() }
                 };
                 let is_plain = sure == [true; 2] && self.moment.given().is_empty();
                 is_sure &= is_plain;
@@ -277,13 +277,13 @@ impl<'a> Judge<'a, '_> {
     }
 
     /// Returns false if no data was found that brings it about.
-    fn keep_if_possible(&mut self, meeting: Meeting<'a>) -> bool {
+    fn keep_if_possible(&mut self, mut meeting: Meeting<'a>) -> bool {
         let meetings = &mut self.judgement.meetings;
         if meetings.get(&meeting.pair()).is_some_and(|it| it.gravity >= meeting.gravity) {
             return true;
         }
-        let is_possible = self.moment.steps < self.script.deadline
-            && inputs::exist(self.script.data, self.moment, &meeting);
+        let is_possible = self.moment.steps < self.script.deadline + inputs::ALLOWANCE
+            && inputs::find(self.script.data, self.moment, &mut meeting);
         meetings.extend(is_possible.then(|| (meeting.pair(), meeting)));
         is_possible
     }
@@ -333,14 +333,20 @@ impl<'a> Judge<'a, '_> {
                 && !script.flags.polled.contains(&it.op)
                 && !(other.is_atomic && script.flags.peeked.contains(&it.op))
         };
-        // `s[i]` and `s[n + i]` meet or not by the value that is taken for `n`.
+        // `s[i]` and `s[n + i]` meet or not by the value that is taken for `n`. Enough values can be
+        // tried for one argument, and not for two that the host relates.
         let terms = self.moment.terms;
         let arguments = |it: TermId| {
             terms.has(it, Traits::UNDECLARED).then(|| terms[it].symbol_bits & script.argument_bits)
         };
         let indices = [a, b].map(|it| it.site.places[0].index);
-        let is_fixed = self.is_confirming || arguments(indices[0]) == arguments(indices[1]);
-        self.judgement.shortfalls.wants_short_loops |= !is_fixed
+        let is_even = arguments(indices[0]) == arguments(indices[1]);
+        let is_fixed = is_even || self.is_confirming || {
+            let tests = [a, b].into_iter().flat_map(|it| it.site.guard.parts());
+            let all = tests.filter(|&it| !terms.has(it, Traits::OPAQUE_DATA)).chain(indices);
+            all.filter_map(arguments).fold(0, |all, it| all | it).count_ones() == 1
+        };
+        self.judgement.shortfalls.wants_short_loops |= !is_even
             || !self.moment.given().is_empty()
                 && indices.iter().any(|&it| terms.has(it, Traits::DATA));
         let is_certain = likeness == Likeness::Different

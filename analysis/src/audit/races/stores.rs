@@ -1,7 +1,7 @@
 //! What a load gives, going by the last store to its buffer. Shared memory is no input: a counter
 //! that has just been cleared is 0, whatever the data.
 
-use warpsight_syntax::descriptor::{OpId, OpKind, Space};
+use warpsight_syntax::descriptor::{AtomicOp, OpId, OpKind, Space};
 
 use super::Kernel;
 use super::replay::Touch;
@@ -12,7 +12,7 @@ use crate::engine::trace::{Event, Site};
 pub(super) enum Holding {
     /// What the host put there, or what was made of that.
     Data,
-    /// What atomics have left, which may be no more than the threads can add.
+    /// What atomics have added up, which may be no more than one for each thread.
     Count,
     Argument,
     Number(u64),
@@ -25,7 +25,9 @@ pub(super) struct Load<'a> {
     pub site: &'a Site,
     /// The position in the timeline of the store that it reads, if the kernel made one.
     pub store: Option<usize>,
-    pub holding: Holding,
+    holding: Holding,
+    /// That of the store, if it is of one whole element.
+    index: Option<u64>,
 }
 
 impl<'a> Load<'a> {
@@ -54,12 +56,20 @@ impl<'a> Load<'a> {
         let holding = match store {
             None if descriptor.bindings[binding].space == Space::Shared => Holding::Unclear,
             None => Holding::Data,
-            Some((_, op, store)) => {
-                let is_exact = own.is_some() && own == place(op, store);
-                holding(kernel, (op, store), site, is_exact)
-            }
+            Some((_, op, store)) => holding(kernel, (op, store), site),
         };
-        Some(Self { site, store: store.map(|it| it.0), holding })
+        let bytes = |op: OpId| descriptor.ops[op].kind.accesses()[0].bytes();
+        let alike = store.filter(|it| bytes(it.1) == bytes(op));
+        let index = alike.and_then(|it| trace.terms.as_constant(it.2.places[0].index));
+        Some(Self { site, store: store.map(|it| it.0), holding, index })
+    }
+
+    /// At an index, if that is known.
+    pub(super) fn holding(&self, index: Option<u64>) -> Holding {
+        match self.holding {
+            Holding::Number(_) if index.is_none() || index != self.index => Holding::Unclear,
+            holding => holding,
+        }
     }
 }
 
@@ -79,21 +89,15 @@ fn earlier(kernel: &Kernel<'_>, position: usize, touch: &Touch<'_>) -> impl Iter
     stretches.into_iter().chain(std::iter::once(0..end)).flat_map(Iterator::rev)
 }
 
-/// With `is_exact`, the two have the same bytes.
-fn holding(
-    kernel: &Kernel<'_>,
-    (op, store): (OpId, &Site),
-    load: &Site,
-    is_exact: bool,
-) -> Holding {
+fn holding(kernel: &Kernel<'_>, (op, store): (OpId, &Site), load: &Site) -> Holding {
     let terms = &kernel.trace.terms;
     let tests = || store.guard.conditions.iter().filter(|it| !load.guard.conditions.contains(it));
     let has = |traits| store.watched.iter().chain(tests()).any(|&it| terms.has(it, traits));
     match (&kernel.descriptor.ops[op].kind, &store.watched[..]) {
-        (OpKind::Atomic { .. }, _) => Holding::Count,
+        (OpKind::Atomic { op: AtomicOp::Add, .. }, _) => Holding::Count,
         (OpKind::Store(..), _) if has(Traits::DATA) => Holding::Data,
         (OpKind::Store(..), _) if has(Traits::UNDECLARED) => Holding::Argument,
-        (OpKind::Store(..), &[value]) if is_exact && tests().next().is_none() => {
+        (OpKind::Store(..), &[value]) if tests().next().is_none() => {
             terms.as_constant(value).map_or(Holding::Unclear, Holding::Number)
         }
         (OpKind::Store(..), _) => Holding::Unclear,

@@ -10,12 +10,11 @@ use crate::audit::races::arguments::Values;
 use crate::audit::races::discarding::{self, Uses};
 use crate::audit::races::meeting::Gravity;
 use crate::audit::races::replay::Touch;
-use crate::engine::scenario::NOMINAL;
+use crate::engine::scenario::{LARGE, NOMINAL};
 
-/// A race between a read and a write needs two of something, so 1 says nothing against it. One more
-/// than the block's `threads` just takes a loop that they share into its second iteration.
+/// One more than the block's `threads` just takes a loop that they share into its second iteration.
 fn to_confirm(threads: usize) -> impl Iterator<Item = Values> {
-    let values = BTreeSet::from([1, 2, 5, 17, 65, threads as u64 + 1, NOMINAL]);
+    let values = BTreeSet::from([0, 1, 2, 5, 17, 65, threads as u64 + 1, NOMINAL, LARGE]);
     values.into_iter().map(Values::All).chain([Values::Rising])
 }
 
@@ -49,9 +48,16 @@ impl Search<'_> {
         {
             let is_asked = |it: &Candidate<'_>| {
                 let both_write = it.meeting.ends.iter().all(|it| it.0.footprint.manner.writes);
+                let is_telling = match values {
+                    // An offset may well be 0, or past all of the other's bytes.
+                    Values::All(0 | LARGE) => it.meeting.is_lopsided(kernel),
+                    // A race between a read and a write needs two of something.
+                    Values::All(1) => both_write || it.meeting.is_lopsided(kernel),
+                    _ => true,
+                };
                 it.route == route
                     && it.values != values
-                    && (both_write || values != Values::All(1))
+                    && is_telling
                     && (route.has_data()
                         || has_arguments && it.meeting.may_rest_on_arguments(kernel))
             };

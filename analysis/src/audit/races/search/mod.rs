@@ -81,6 +81,7 @@ pub(super) fn run(kernel: &Kernel<'_>, suspects: FxHashSet<OpId>) -> (Vec<Race>,
 
     let races = std::mem::take(&mut search.candidates).into_values().map(|it| {
         search.launch(it.values, it.route);
+        it.meeting.switches.iter().for_each(|&(symbol, bits)| search.moment.set(symbol, bits));
         Race::new(kernel, &nesting, &search.moment, &it.meeting, it.route.block)
     });
     (races.collect(), undecided)
