@@ -228,3 +228,24 @@ fn the_last_iteration_of_an_open_loop_meets_what_follows() {
         assert_eq!(races.len(), 1, "{races:?} in {body}");
     }
 }
+
+#[test]
+fn an_argument_is_not_taken_past_what_its_host_is_likely_to_allow() {
+    for body in [
+        // `n` is at most a row.
+        "__shared__ float s[4][64];\nfor (int k = t % 32; k < n; k += 32) s[t / 32][k] = in[t / 32 * n + k].x;",
+        "__shared__ float s[4][32];\nfor (int k = t % 32; k < n; k += 32) s[t / 32][k] = in[t / 32 * n + k].x;",
+        "__shared__ float s[24][32];\nfor (int j = t / 16; j < 8 + 2 * n; j += 8)
+        for (int i = t % 16; i < 16 + 2 * n; i += 16) s[j][i] = in[j * 4096 + i].x;",
+        // It fills the last block.
+        "__shared__ float s[1][130];\ns[0][t + 1] = in[t].x;\nif (blockIdx.x * 128 + t == n - 1) s[0][t + 2] = 0;",
+        // It is a power of two, and at most a warp.
+        "__shared__ float s[1][128];\ns[0][t] = in[t].x;\n__syncthreads();
+        for (int k = n / 2; k > 0; k >>= 1) { if (t < k) s[0][t] += s[0][t + k]; __syncwarp(); } if (!t) out[999] = s[0][0];",
+        "__shared__ float s[1][128];\ns[0][t] = in[t].x;\n__syncwarp();
+        for (int k = n / 2; k > 0; k /= 2) {\nif ((t & (n - 1)) < k) s[0][t] += s[0][t + k];\n__syncwarp();\n}",
+    ] {
+        let Some((races, _)) = verdict(&format!("{body}\n__syncthreads();\nout[t] = s[0][t % 32];")) else { return };
+        assert_eq!(races, [""; 0], "{body}");
+    }
+}

@@ -137,15 +137,20 @@ struct Subject<'a> {
 
 /// The figures of each access, and the findings about cost and about faults.
 pub fn audit(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
-    let trace = &mut Trace::new(descriptor, target.warp_size, Purpose::default());
-    let machine = &Machine::new(descriptor, target);
-    let mut audit = audit_on(descriptor, machine, trace);
-    races::check(descriptor, machine, trace, None, &mut audit);
+    let mut audit = unworded(descriptor, target);
     Telling { words: Words::plain(descriptor), source_map: None, text: None }.tell(&mut audit);
     audit
 }
 
-/// Without words.
+pub(crate) fn unworded(descriptor: &KernelDescriptor, target: Target) -> KernelAudit {
+    let trace = &mut Trace::new(descriptor, target.warp_size, Purpose::default());
+    let machine = &Machine::new(descriptor, target);
+    let mut audit = audit_on(descriptor, machine, trace);
+    races::check(descriptor, machine, trace, None, &mut audit);
+    audit
+}
+
+/// Without words, and without races.
 pub(crate) fn audit_on(
     descriptor: &KernelDescriptor,
     machine: &Machine,

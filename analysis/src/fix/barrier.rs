@@ -10,7 +10,6 @@ use crate::audit::races::Nesting;
 use crate::audit::{self, Code, KernelAudit, Race};
 use crate::engine::term::{TermId, Traits};
 use crate::engine::trace::{Event, Guard, Purpose, Trace};
-use crate::machine::Machine;
 
 /// How many places are tried for one race.
 const MOST_PLACES: usize = 4;
@@ -127,12 +126,7 @@ fn races_left(fixed: &Draft<'_>, written: Span) -> Result<BTreeSet<Pair>, &'stat
             && !descriptor.barriers.values().any(|it| it.is_fence())
     };
     require_no_hang(descriptor, fixed.target, is_new, reads_constant)?;
-    let launched = fixed.launched();
-    let machine = Machine::new(&launched, fixed.target);
-    let mut trace = Trace::new(&launched, fixed.target.warp_size, Purpose::default());
-    let mut audit = audit::audit_on(&launched, &machine, &mut trace);
-    audit::races::check(&launched, &machine, &trace, None, &mut audit);
-    Ok(pairs(&audit))
+    Ok(pairs(&audit::unworded(&fixed.launched(), fixed.target)))
 }
 
 /// A new barrier must not hang the block in any launch, so the kernel is traced without its grid and

@@ -184,6 +184,8 @@ fn a_race_does_not_rest_on_the_value_taken_for_an_argument() {
     is(Undecided, 64, "if %t < n { store s[%t], 1 }; store s[16 + %t], 2");
     is(Undecided, 64, "store s[16 + %t], %t; for %i in 0..n { %v = load s[%i] }");
     is(Undecided, 64, "store s[%t], %t; %v = load s[n % 512 + 1 + %t]");
+    is(Undecided, 64, "store s[%t], %t; if %t == n - 1 { %v = load s[63] }");
+    is(Undecided, 64, "if %t < n { store s[0], 1 }; %v = load s[0]");
     is(Undecided, 64, "store s[%t], %t; if m < 4 { barrier }; %v = load s[63 - %t]");
     races(64, "if %t < n { store s[%t], %t }; for %i in 0..m { %v = load s[%i] }", &[(1, 2)]);
     races(64, "if n == 2 {; store s[%t], %t; %v = load s[63 - %t]; }", &[(2, 3)]);
@@ -201,10 +203,11 @@ fn a_branch_on_a_threads_data_is_reported_if_it_races_whoever_takes_it() {
         &[(3, 5)],
     );
     // The reader's own store of that value may not have happened.
-    is(Undecided, 64, &test("if %i > 0 { store s[0], 1 }; %v = load s[0]"));
+    races(64, &test("if %i > 0 { store s[0], 1 }; %v = load s[0]"), &[(3, 4)]);
     for harmless in [
-        // The data may pick one thread of each warp, or keep the two apart, or end before element 2.
+        // The data may pick one thread, or the first, or one of each warp, or keep the two apart, or end before element 2.
         "if %i > 0 { store s[0], %t }",
+        "store s[%t + 1], 1; if %i > 0 { store s[%t], 0 }",
         "if %i > 0 { store s[%t / 32], 1 }; if %t % 32 == 0 { %v = load s[%t / 32] }",
         "if %i > 0 { store s[%t], %t }; if %j > 0 { %v = load s[63 - %t] }",
         "if %t == 0 { store s[2], 1 }; if %t > 0 {; for %k in 0..%i { %v = load s[%k] }; }",

@@ -1,8 +1,8 @@
 //! Races in which one access is behind a test of its thread's own data.
 //!
 //! The data may pick threads that race with no one. So it is reported only if the branch races
-//! whichever thread takes it, but for one, since the thread that clears a counter does not race with
-//! itself. Where it ranks two values, most threads are enough: a sort's data picks none in particular.
+//! whichever thread takes it. On one address it may spare one, which is the thread that clears a
+//! counter. Where it ranks two values, most threads are enough: a sort's data picks none in particular.
 
 use std::collections::BTreeMap;
 
@@ -62,7 +62,11 @@ impl<'a> Branches<'a> {
             let racing = racing.get(&Branch::of(terms, touch)).copied().unwrap_or_default();
             [touch.possible, touch.possible & racing].map(|it| it.iter().count())
         };
-        let always_races = |touch: &Touch<'_>| matches!(counts(touch), [all, racing] if all == racing || all == racing + 1 && racing > 1);
+        let always_races = |touch: &Touch<'_>| {
+            let [all, racing] = counts(touch);
+            let has_one_address = !terms.has(touch.site.places[0].index, Traits::THREADED);
+            all == racing || has_one_address && all == racing + 1 && racing > 1
+        };
         let is_unavoidable = |touch: &Touch<'_>| {
             if script.data.tested(touch).ranks_data {
                 return matches!(counts(touch), [all, racing] if 2 * racing > all);

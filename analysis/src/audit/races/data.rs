@@ -28,6 +28,8 @@ pub(super) struct Tested {
     pub scalars: Vec<(SymbolId, OpId)>,
     /// It has a guess, or what may be a flag.
     is_obscure: bool,
+    /// It has a load at an address that differs between the lanes.
+    pub has_own_load: bool,
     /// It asks which of two threads' own values is the greater, as a sort or an argmax does.
     pub ranks_data: bool,
 }
@@ -147,6 +149,7 @@ impl<'a> Data<'a> {
                     let is_load = matches!(descriptor.ops[op].kind, OpKind::Load(_))
                         && !matches!(node, Node::Unknown { .. })
                         && !terms.has(term, Traits::APPROXIMATE);
+                    tested.has_own_load |= matches!(node, Node::Loaded { .. });
                     // Where else a value has come from is not kept.
                     tested.is_obscure |=
                         if is_load { self.is_flag(op) } else { self.tests_a_flag() };

@@ -1,10 +1,10 @@
 //! Two threads that race, as one run shows them.
 
-use warpsight_syntax::descriptor::OpId;
+use warpsight_syntax::descriptor::{BinaryOp, OpId};
 
 use super::Kernel;
 use super::replay::Touch;
-use crate::engine::term::{SymbolId, Traits};
+use crate::engine::term::{Period, SymbolId, TermId, Terms, Traits};
 
 /// What two threads that meet amount to, from the least to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,11 +43,38 @@ impl Meeting<'_> {
         self.ends.iter().any(|(touch, thread)| !touch.sure.contains(*thread))
     }
 
+    /// The depth of the loop that has to go round for its lines to meet as they do. None has to if
+    /// an address moves on with it: `rows[warp][k]` then meets the next row by going too far.
+    pub(super) fn needed_loop(&self, terms: &Terms) -> Option<usize> {
+        let [a, b] = self.ends.each_ref().map(|it| &it.0);
+        let repeats = |depth: usize, Touch { site, .. }: &Touch<'_>| {
+            site.iterations[depth].symbol.is_none_or(|symbol| {
+                let mut period = Period::new(terms, symbol);
+                period.include(site.places[0].index);
+                period.length().is_some()
+            })
+        };
+        a.first_difference(b).filter(|&depth| repeats(depth, a) && repeats(depth, b))
+    }
+
     /// Whether an argument is in one address and not in the other, as in `s[t]` and `s[t + n / 2]`.
     pub(super) fn is_lopsided(&self, kernel: &Kernel<'_>) -> bool {
         let [a, b] = self.ends.each_ref().map(|it| it.0.site.places[0].index);
         let terms = &kernel.trace.terms;
         terms.has(a, Traits::UNDECLARED) != terms.has(b, Traits::UNDECLARED)
+    }
+
+    /// Whether an argument says which thread makes an access, as in `if (t == n - 1)`.
+    pub(super) fn has_chosen_thread(&self, terms: &Terms) -> bool {
+        let tests: Vec<_> = self.ends.iter().flat_map(|it| it.0.site.guard.parts()).collect();
+        let is_mixed =
+            |it: TermId| terms[it].traits.contains(Traits::THREADED | Traits::UNDECLARED);
+        let is_equality = |it: TermId| {
+            [BinaryOp::Equal, BinaryOp::NotEqual]
+                .iter()
+                .any(|&op| terms.as_binary(it, op).is_some())
+        };
+        terms.reachable_from(&tests, is_mixed).into_iter().any(is_equality)
     }
 
     /// Whether an open argument may decide more than that its two lines run.

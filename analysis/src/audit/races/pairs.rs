@@ -112,23 +112,25 @@ pub(super) fn judge<'a>(
 
 impl<'a> Judge<'a, '_> {
     fn note_adjacent(&mut self, members: &[usize], suspected: &[&Meeting<'a>]) {
-        let touches = members.iter().map(|&it| &self.run.touches[it]);
-        let line = |touch: &Touch<'_>| self.script.kernel.line_of(touch.op);
-        let mut extremes: FxHashMap<OpId, [&Touch<'_>; 2]> = FxHashMap::default();
-        for touch in
-            touches.take_while(|_| !suspected.is_empty()).filter(|it| !it.possible.is_empty())
-        {
-            extremes.entry(line(touch)).or_insert([touch; 2])[1] = touch;
-        }
-        for meeting in suspected {
-            let [(a, _), (b, _)] = &meeting.ends;
-            if let (Some([first, _]), Some([_, last])) =
-                (extremes.get(&line(a)), extremes.get(&line(b)))
-                && first.start.ticks + u32::from(a.op != b.op) <= last.start.ticks
-                && a.first_difference(b)
-                    .is_none_or(|depth| first.first_difference(last).is_some_and(|it| it <= depth))
-            {
-                self.judgement.adjacent.insert(meeting.pair());
+        let kernel = self.script.kernel;
+        // By op too, since a compiler may give a loop's line to what follows the loop.
+        let names: [&dyn Fn(OpId) -> OpId; 2] = [&|op| op, &|op| kernel.line_of(op)];
+        for name in names.into_iter().filter(|_| !suspected.is_empty()) {
+            let mut extremes: FxHashMap<OpId, [&Touch<'_>; 2]> = FxHashMap::default();
+            let touches = members.iter().map(|&it| &self.run.touches[it]);
+            for touch in touches.filter(|it| !it.possible.is_empty()) {
+                extremes.entry(name(touch.op)).or_insert([touch; 2])[1] = touch;
+            }
+            for meeting in suspected {
+                let [a, b] = meeting.ends.each_ref().map(|it| extremes.get(&name(it.0.op)));
+                if let (Some([first, _]), Some([_, last])) = (a, b)
+                    && first.start.ticks <= last.start.ticks
+                    && meeting.needed_loop(self.moment.terms).is_none_or(|depth| {
+                        first.first_difference(last).is_some_and(|it| it <= depth)
+                    })
+                {
+                    self.judgement.adjacent.insert(meeting.pair());
+                }
             }
         }
     }
@@ -385,7 +387,10 @@ impl<'a> Judge<'a, '_> {
         };
         match store.site.guard.conditions.iter().any(may_part) {
             false => self.compare([write, own]),
-            true if store.possible.contains(reader) => {
+            true if store.sure.contains(reader)
+                || store.possible.contains(reader)
+                    && !self.script.data.tested(store).has_own_load =>
+            {
                 self.compare([write, own]).max(Likeness::Unsure)
             }
             true => Likeness::Different,
