@@ -151,7 +151,7 @@ pub(super) fn play<'a>(script: Script<'a, '_>, moment: &mut Moment<'a>) -> Run<'
     }
     player.finish_copies(everyone, 0);
     player.run.touches.retain(|it| !it.footprint.threads.is_empty() || it.is_unplaced);
-    player.run.touches.sort_by_key(|it| it.start.ticks);
+    player.run.touches.sort_by_cached_key(|it| it.start.ticks);
     player.run
 }
 
@@ -261,6 +261,10 @@ impl<'a> Player<'a, '_> {
         self.moment.steps += self.copies.len() as u64;
         for (position, threads, _) in self.copies.take(threads, commits) {
             let whole = &mut self.run.touches[position];
+            if (whole.footprint.threads - threads).is_empty() {
+                whole.end = self.now;
+                continue;
+            }
             let [sure, possible] = [whole.sure, whole.possible].map(|it| it & threads);
             let mut part = Touch { end: self.now, sure, possible, ..whole.clone() };
             part.footprint.threads = whole.footprint.threads & threads;

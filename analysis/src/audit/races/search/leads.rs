@@ -55,6 +55,7 @@ impl Search<'_> {
         judgement: &Judgement<'_>,
         (values, route): (Values, Route),
     ) {
+        let is_open = route.has_data() || self.has_read(self.arguments.bits);
         let mut note = |lead: Lead, values: Values, route: Route| {
             if !self.leads.iter().any(|it| it.0 == lead) {
                 self.leads.push((lead, values, route));
@@ -71,7 +72,7 @@ impl Search<'_> {
             let aim = Some(Aim::SecondIteration(position));
             note(Lead::SecondIteration(position, route.scalars), values, Route { aim, ..route });
         }
-        if judgement.shortfalls.wants_short_loops {
+        if judgement.shortfalls.wants_short_loops && is_open {
             note(Lead::ShortLoops(route.scalars), Values::All(SHORT), route);
         }
     }
