@@ -167,7 +167,7 @@ fn a_printf_orders_no_threads() {
 
 #[test]
 fn the_unrolled_loops_that_stage_a_row_and_read_it_race() {
-    for length in ["n", "int(in->x)"] {
+    for length in ["n", "*(const int *)in"] {
         let body = format!(
             "__shared__ float s[4096];\nint length = {length};\nfloat sum = 0;
             for (int i = t; i < length; i += 128) s[i] = in[i].y;
@@ -248,4 +248,16 @@ fn an_argument_is_not_taken_past_what_its_host_is_likely_to_allow() {
         let Some((races, _)) = verdict(&format!("{body}\n__syncthreads();\nout[t] = s[0][t % 32];")) else { return };
         assert_eq!(races, [""; 0], "{body}");
     }
+}
+
+#[test]
+fn the_value_taken_for_a_loaded_float_is_told_as_a_float() {
+    let source = "// warpsight: block=64\n__global__ void k(const float *scale, float *out) {
+        __shared__ float s[64];\nif (*scale <= 1.5f) return;
+        s[threadIdx.x] = out[threadIdx.x];\nout[threadIdx.x] = s[63 - threadIdx.x];\n}\n";
+    let Some(machine) = Machine::with_toolkit(&[("k.cu", source)]) else { return };
+    let file = &machine.check(&["k.cu"])[0];
+    let race = list(&file["diagnostics"]).iter().find(|it| it["code"] == "data-race").unwrap();
+    let mut notes = list(&race["notes"]).iter().map(|it| &it["message"]);
+    assert!(notes.any(|it| it == "in that launch, this load gives 2.0"), "{race}");
 }

@@ -13,7 +13,7 @@ use crate::audit::rules::data_race::DataRace;
 use crate::audit::rules::warp_synchronous::WarpSynchronous;
 use crate::audit::{AccessKind, Anchor, Claim, Finding, KernelAudit, Witness};
 use crate::engine::moment::Moment;
-use crate::engine::term::{Origin, Symbol, Traits, Undeclared};
+use crate::engine::term::{Node, Operator, Origin, TermId, Traits, Undeclared};
 
 /// What is known of the races in a shared buffer, from the best to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -125,12 +125,19 @@ impl Race {
             .collect();
         let (mut arguments, mut grid, mut data) = (Vec::new(), Vec::new(), Vec::new());
         let open = terms.reachable_from(&roots, |it| terms.has(it, Traits::OPEN));
-        for symbol in open.into_iter().filter_map(|it| terms[it].node.symbol()) {
-            let (Symbol { origin, ty, .. }, value) = (terms.symbols[symbol], moment.value(symbol));
-            match origin {
+        // PTX loads a float as its bits.
+        let read_as = |bits: TermId| {
+            let is_bitcast = |it: &&TermId| matches!(&terms[**it].node, Node::Apply(Operator::Bitcast, of) if of[0] == bits);
+            terms[*open.iter().find(is_bitcast).unwrap_or(&bits)].ty
+        };
+        for (term, symbol) in open.iter().filter_map(|&it| Some((it, terms[it].node.symbol()?))) {
+            let value = moment.value(symbol);
+            match terms.symbols[symbol].origin {
                 Origin::Undeclared(Undeclared::Parameter(id)) => arguments.push((id, value)),
                 Origin::Undeclared(Undeclared::GroupCount(axis)) => grid.push((axis, value)),
-                Origin::Data(op) if moment.given().contains(&symbol) => data.push((op, ty, value)),
+                Origin::Data(op) if moment.given().contains(&symbol) => {
+                    data.push((op, read_as(term), value))
+                }
                 _ => {}
             }
         }
