@@ -144,6 +144,11 @@ fn a_copy_is_under_way_until_its_wait() {
     races(64, &format!("{copy}; barrier; %v = load s[63 - %t]"), &[(1, 3)]);
     races(64, &format!("{copy}; barrier; async_wait \"s\"; %v = load s[63 - %t]"), &[(1, 4)]);
     is(Free, 64, &format!("{copy}; async_wait \"s\"; barrier; %v = load s[63 - %t]"));
+    races(
+        64,
+        &format!("{copy}; for %i in 0..23 {{; barrier; {commit}; }}; %v = load s[%t]"),
+        &[(1, 6)],
+    );
     let staged = |stage: u32| {
         format!(
             "{copy}; {commit}; copy s[64 + %t], g[%t]; {commit}; call \"cp.async.wait_group\", 1; %v = load s[{stage} + %t]"

@@ -14,7 +14,8 @@ fn seen(
     n: Option<u64>,
     step_limit: u64,
 ) -> Result<BTreeSet<reference::Race>, reference::Fault> {
-    let noise = |slot, offset| generator::scramble(u64::from(slot) << 40 ^ offset) as u8;
+    // The first byte must not be 0, which is also the value that kernels store most.
+    let noise = |slot, offset| generator::scramble(u64::from(slot + 1) << 40 ^ offset) as u8;
     let parameters = n.into_iter().map(|it| ("n".into(), it)).collect();
     let launch = Launch { parameters, step_limit, ..Launch::default() };
     reference::races(kernel, &launch, &mut Memory::filled(kernel, 1 << 31, noise))

@@ -14,6 +14,8 @@ use crate::engine::trace::{Event, Guard};
 const FEW_ITERATIONS: u64 = 3;
 /// As many more where copies are in flight from one iteration to a later one.
 const PIPELINE_STAGES: u64 = 4;
+/// Copies are taken to end in the iterations that are left out, so none is of a loop this short.
+const SHORT_PIPELINE: u64 = 32;
 const MOST_ITERATIONS: u64 = 1 << 32;
 
 /// What a loop's body holds.
@@ -51,7 +53,9 @@ impl<'a> Player<'a, '_> {
         if is_open && is_steady && trips == Some(1) && outline.doubts.contains(&Doubt::Block) {
             self.run.shortfalls.second_iterations.push(body.start - 1);
         }
-        let head = if is_steady || is_open { span } else { u64::MAX }.min(trips.unwrap_or(span));
+        let is_short = has_copies && trips.is_some_and(|it| it <= SHORT_PIPELINE);
+        let head = if is_steady && !is_short || is_open { span } else { u64::MAX }
+            .min(trips.unwrap_or(span));
         // Half of what is left, so that one long loop does not starve what follows.
         let deadline = self.moment.steps + script.deadline.saturating_sub(self.moment.steps) / 2;
 
