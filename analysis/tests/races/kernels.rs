@@ -358,3 +358,10 @@ fn an_argument_that_data_is_compared_with_gets_a_value_that_can_match() {
     let race = audit.findings.iter().find_map(|it| it.race()).unwrap();
     assert_eq!(race.arguments, [(0.into(), 1)]);
 }
+
+#[test]
+fn a_test_of_a_chased_pointer_is_followed_to_an_end() {
+    let chase = "var p = 0; for %i in 0..3 {; %q = load g[p]; p = %q; }";
+    let body = format!("{chase}; store s[%t], %t; if p > 0 {{ %v = load s[63 - %t] }}");
+    races(64, &body, &[(6, 7)]);
+}

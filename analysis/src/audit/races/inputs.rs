@@ -174,6 +174,8 @@ impl Trial<'_, '_> {
         if let Some(&known) = self.known.get(&term) {
             return known;
         }
+        // After `p = next[p]`, the load's last address has its own earlier value in it.
+        self.known.insert(term, None);
         let terms = self.moment.terms;
         self.moment.steps += 1;
         let value = match terms[term].node {
